@@ -10,7 +10,7 @@ use crate::user::User;
 /// From the bottom up, as docs/architecture.md has them.
 const LAYERS: &[&[&str]] = &[
     &["core"],
-    &["formats", "gateway", "ledger", "sandbox", "scripted", "workspace"],
+    &["formats", "gateway", "index", "ledger", "sandbox", "scripted", "workspace"],
     &["agents", "gates"],
     &["engine"],
     &["provost"],

@@ -1,0 +1,8 @@
+//! Internal to Provost: symbols, the call graph, search and window packing.
+//!
+//! All that is stored about a file depends on its bytes and its language alone, so every tree of
+//! a repository shares one index. What links files is worked out per question, on a view of one
+//! tree.
+
+pub mod answer;
+pub mod facts;
