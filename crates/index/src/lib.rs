@@ -6,3 +6,4 @@
 
 pub mod answer;
 pub mod facts;
+pub mod language;
