@@ -5,5 +5,7 @@
 //! tree.
 
 pub mod answer;
+pub mod chunk;
 pub mod facts;
 pub mod language;
+pub mod words;
