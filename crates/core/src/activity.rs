@@ -207,6 +207,10 @@ pub enum PromptRole {
     Told,
     /// A reminder of its own, such as after a reply that was cut short.
     Nudge,
+    /// Code that the index found for the task.
+    Pack,
+    /// What was taken out of the conversation to make room, as JSON. It is not sent.
+    Compaction,
 }
 
 /// One file of a staged patch. `None` stands for a file that does not exist.

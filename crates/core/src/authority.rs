@@ -53,6 +53,12 @@ pub trait Authority: Send + Sync {
     /// Judges a tool call, a path, a host or a model, and records the decision.
     async fn permit(&self, request: Request) -> Result<Verdict, Halted>;
 
+    /// Whether the rules allow `request` outright. Nobody is asked and nothing is recorded, so it
+    /// suits what Provost offers unbidden and can do without.
+    fn allows(&self, _request: &Request) -> bool {
+        true
+    }
+
     /// Asks whether text may go to a model now that the secret `name` in it is masked.
     async fn release_masked(&self, name: &str) -> Result<(), Halted>;
 

@@ -32,6 +32,7 @@ pub mod state;
 pub mod status;
 pub mod summary;
 pub mod timeline;
+pub mod window;
 pub mod workflow;
 
 pub use error::{Doing, Error, Result};

@@ -40,6 +40,9 @@ pub struct RunSpec {
     pub jobs: u32,
     /// How many model calls the built-in agent may make in one attempt.
     pub max_steps: u32,
+    /// How it uses its model's window.
+    #[serde(default)]
+    pub window: crate::window::Window,
     /// How long the run may work, pauses not counted.
     pub timeout_ms: Option<u64>,
     /// What a blocked command, a secret or a protected file leads to.

@@ -143,6 +143,7 @@ impl Engine {
             attempts: settings.attempts.map_or(usual_attempts, NonZeroU32::get),
             jobs: settings.jobs.map_or(USUAL_JOBS, NonZeroU32::get),
             max_steps: settings.max_steps.map_or(USUAL_MAX_STEPS, NonZeroU32::get),
+            window: settings.window(),
             timeout_ms: settings.timeout.map(|timeout| timeout.as_millis().min(1 << 50) as u64),
             on_violation: settings.on_violation.unwrap_or_default(),
             recording: settings.recording(),

@@ -240,6 +240,10 @@ impl Authority for Warden {
         self.enforce(&self.judge.rules.judge(&request)).await
     }
 
+    fn allows(&self, request: &Request) -> bool {
+        self.judge.rules.judge(request).allows()
+    }
+
     async fn release_masked(&self, name: &str) -> Result<(), Halted> {
         let reason = format!("the secret {name} was about to go to the model");
         self.is_excused(Question::secret(name), &reason).await.map(drop)

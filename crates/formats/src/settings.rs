@@ -14,6 +14,7 @@ use provost_core::limits::Limits;
 use provost_core::money::Usd;
 use provost_core::price::Price;
 use provost_core::spec::OnViolation;
+use provost_core::window::{Share, Window};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -49,6 +50,10 @@ pub struct Settings {
     pub jobs: Option<NonZeroU32>,
     /// Model calls per attempt of the built-in agent.
     pub max_steps: Option<NonZeroU32>,
+    /// The tokens of its model's window.
+    pub context_window: Option<NonZeroU64>,
+    /// The most of that window that is packed from the index.
+    pub pack: Option<Share>,
     /// How long a run may work.
     #[serde(deserialize_with = "duration")]
     pub timeout: Option<Duration>,
@@ -115,6 +120,8 @@ impl Settings {
             attempts: self.attempts.or(weaker.attempts),
             jobs: self.jobs.or(weaker.jobs),
             max_steps: self.max_steps.or(weaker.max_steps),
+            context_window: self.context_window.or(weaker.context_window),
+            pack: self.pack.or(weaker.pack),
             timeout: self.timeout.or(weaker.timeout),
             on_violation: self.on_violation.or(weaker.on_violation),
             record: self.record.or(weaker.record),
@@ -138,6 +145,11 @@ impl Settings {
     /// The caps that they put on lanes and days.
     pub fn caps(&self) -> Caps {
         Caps { daily_usd: self.daily_budget, lanes_usd: self.lane_budgets.clone() }
+    }
+
+    /// What they say about the window of the built-in agent's model.
+    pub fn window(&self) -> Window {
+        Window { tokens: self.context_window, pack: self.pack.unwrap_or_default() }
     }
 
     /// How an agent is recorded under these settings.

@@ -64,6 +64,7 @@ impl World {
             attempts: 2,
             jobs,
             max_steps: 10,
+            window: provost_core::window::Window::default(),
             timeout_ms: None,
             on_violation: OnViolation::Ask,
             recording: Default::default(),

@@ -277,6 +277,7 @@ fn spec(
         attempts: 1,
         jobs: 1,
         max_steps: 0,
+        window: provost_core::window::Window::default(),
         timeout_ms: None,
         on_violation: OnViolation::Refuse,
         recording: settings.recording(),
