@@ -33,6 +33,8 @@ pub struct Facts {
     pub string_ends: Vec<u32>,
     /// The package that a Go or Java file declares.
     pub package: Option<StringId>,
+    /// The only names that a wildcard brings from it, if it lists them as `__all__` does.
+    pub exports: Option<Vec<StringId>>,
     /// Its scopes, parents first.
     pub scopes: Vec<Scope>,
     /// Its definitions, in the order of the text.
@@ -84,7 +86,7 @@ pub struct Definition {
     pub signature: StringId,
     /// The first sentence of its documentation.
     pub summary: Option<StringId>,
-    /// What calling a function or reading a property gives, or what an alias stands for.
+    /// What a call of a function gives, what a property or a value holds, or what an alias is.
     pub gives: Option<ExpressionId>,
     /// The fewest and the most arguments that it takes, where a language has overloads.
     pub arity: Option<(u8, u8)>,
@@ -193,7 +195,152 @@ pub struct Call {
     pub arguments: u8,
 }
 
+/// The ways in which a file is found by a name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Mention {
+    /// It has a definition of that name.
+    Defines,
+    /// It calls something by that name.
+    Calls,
+    /// It gives another name to something of that name.
+    Renames,
+    /// It imports that name, or a module that has that word in its path.
+    Imports,
+    /// One of its types inherits from a type of that name.
+    Inherits,
+    /// It adds members to a type of that name.
+    Extends,
+    /// It declares that package.
+    Package,
+}
+
+impl ScopeId {
+    /// The file's own scope.
+    pub const FILE: Self = Self(0);
+}
+
 impl Facts {
+    /// The names by which this file is found, each once.
+    pub fn mentions(&self) -> Vec<(Mention, &str)> {
+        let mut found = Vec::new();
+        let mut add = |mention, name: Option<StringId>| found.extend(name.map(|id| (mention, id)));
+        add(Mention::Package, self.package);
+        for definition in &self.definitions {
+            add(Mention::Defines, Some(definition.name));
+        }
+        for call in &self.calls {
+            add(Mention::Calls, self.last_name(call.callee));
+        }
+        for (_, original) in self.renamings() {
+            add(Mention::Renames, Some(original));
+        }
+        for base in &self.bases {
+            add(Mention::Inherits, self.last_name(base.base));
+        }
+        for extended in self.scopes.iter().filter_map(|scope| scope.extends) {
+            add(Mention::Extends, self.last_name(extended));
+        }
+        found.sort_unstable();
+        found.dedup();
+        let mut found: Vec<_> = found.into_iter().map(|(how, id)| (how, self.string(id))).collect();
+        for (_, imported) in self.imports() {
+            found.extend(self.words(imported).into_iter().map(|word| (Mention::Imports, word)));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// The line and the subject of each import.
+    pub fn imports(&self) -> impl Iterator<Item = (u32, ExpressionId)> {
+        let bound = self.bindings.iter().map(|binding| (binding.line, binding.value));
+        let is_import = |id| self.chain(id).any(|part| matches!(part, Expression::Module(_)));
+        let wild = self.wildcards.iter().map(|wildcard| (wildcard.line, wildcard.from));
+        bound.filter(move |(_, value)| is_import(*value)).chain(wild)
+    }
+
+    /// The words that spell an imported path, such as `a`, `b` and `c` for `from a.b import c`.
+    pub fn words(&self, path: ExpressionId) -> Vec<&str> {
+        let names = self.chain(path).filter_map(|part| match part {
+            Expression::Name(_, id) | Expression::Member(_, id) | Expression::Module(id) => {
+                Some(id)
+            }
+            _ => None,
+        });
+        let words = names.flat_map(|id| self.string(id).split(['.', '/', ':', '\\']));
+        words.filter(|word| !word.is_empty()).collect()
+    }
+
+    /// Each new name for something that has one already, with the name that it had.
+    pub fn renamings(&self) -> impl Iterator<Item = (StringId, StringId)> {
+        let bound = self.bindings.iter().map(|binding| (binding.name, binding.value));
+        let defined = self.definitions.iter().filter_map(|definition| {
+            let is_name = matches!(definition.kind, Kind::Alias | Kind::Value);
+            Some((definition.name, definition.gives.filter(|_| is_name)?))
+        });
+        let named = bound.chain(defined).filter_map(|(new, value)| match self.expression(value) {
+            Expression::Name(_, old) | Expression::Member(_, old) => Some((new, old)),
+            _ => None,
+        });
+        named.filter(|(new, old)| new != old)
+    }
+
+    /// The name in which an expression ends, such as `c` for `a.b().c`.
+    pub fn last_name(&self, id: ExpressionId) -> Option<StringId> {
+        match self.expression(id) {
+            Expression::Name(_, name) | Expression::Member(_, name) => Some(name),
+            Expression::Instance(of) if of < id => match self.expression(of) {
+                Expression::Name(_, name) | Expression::Member(_, name) => Some(name),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// An expression, and what it is a member of, and so on to the start of the path.
+    fn chain(&self, id: ExpressionId) -> impl Iterator<Item = Expression> {
+        let path = std::iter::successors(Some(self.expression(id)), |part| match part {
+            Expression::Member(of, _) => Some(self.expression(*of)),
+            _ => None,
+        });
+        path.take(64)
+    }
+
+    /// An expression.
+    pub fn expression(&self, ExpressionId(id): ExpressionId) -> Expression {
+        self.expressions.get(id as usize).copied().unwrap_or(Expression::Unknown)
+    }
+
+    /// A definition.
+    pub fn definition(&self, DefinitionId(id): DefinitionId) -> Option<&Definition> {
+        self.definitions.get(id as usize)
+    }
+
+    /// A scope.
+    pub fn scope(&self, ScopeId(id): ScopeId) -> Option<&Scope> {
+        self.scopes.get(id as usize)
+    }
+
+    /// A scope and those around it, innermost first.
+    pub fn outwards(&self, from: ScopeId) -> impl Iterator<Item = (ScopeId, &Scope)> {
+        let with_scope = |id| Some((id, self.scope(id)?));
+        std::iter::successors(with_scope(from), move |(id, scope)| {
+            with_scope(scope.parent.filter(|parent| parent < id)?)
+        })
+    }
+
+    /// A definition's name with those of the definitions around it, such as `QuerySet.filter`.
+    pub fn qualified(&self, definition: &Definition) -> String {
+        let around = self.outwards(definition.scope).filter_map(|(_, scope)| match scope.extends {
+            Some(extended) => self.last_name(extended),
+            None => Some(self.definition(scope.owner?)?.name),
+        });
+        let names = std::iter::once(definition.name).chain(around);
+        let mut names: Vec<_> = names.map(|name| self.string(name)).collect();
+        names.reverse();
+        names.join(".")
+    }
+
     /// The text of a string.
     pub fn string(&self, StringId(id): StringId) -> &str {
         let end = |id: u32| self.string_ends.get(id as usize).map_or(0, |end| *end as usize);

@@ -6,6 +6,7 @@
 
 pub mod answer;
 pub mod chunk;
+pub mod extract;
 pub mod facts;
 pub mod language;
 pub mod words;

@@ -1,0 +1,235 @@
+//! Collects the facts of one file while an extractor walks its tree.
+
+use rustc_hash::FxHashMap;
+use tree_sitter::Node;
+
+use crate::facts::{
+    Base, Binding, Call, Definition, DefinitionId, Expression, ExpressionId, Facts, Kind, Scope,
+    ScopeId, StringId, Wildcard,
+};
+
+/// How deep a walk may recurse. What lies deeper is left out, and the file counts as partly read.
+const MAX_DEPTH: u32 = 160;
+/// The most bytes of a signature or a summary.
+const MAX_LINE: usize = 300;
+
+/// The facts of a file so far. Equal strings and equal expressions are stored once.
+pub(crate) struct Builder<'t> {
+    /// The text of the file.
+    pub(crate) source: &'t str,
+    /// What is collected.
+    pub(crate) facts: Facts,
+    strings: FxHashMap<Box<str>, StringId>,
+    expressions: FxHashMap<Expression, ExpressionId>,
+    depth: u32,
+}
+
+/// The line on which a node starts, counted from 1.
+pub(crate) fn line(node: Node) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
+/// The last line that holds any of a node.
+pub(crate) fn last_line(node: Node) -> u32 {
+    let end = node.end_position();
+    (end.row as u32 + u32::from(end.column > 0)).max(line(node))
+}
+
+impl<'t> Builder<'t> {
+    /// Starts with the file's own scope, [`ScopeId::FILE`].
+    pub(crate) fn new(source: &'t str) -> Self {
+        let scopes = vec![Scope { parent: None, owner: None, extends: None }];
+        let facts = Facts { scopes, ..Facts::default() };
+        let (strings, expressions) = Default::default();
+        Self { source, facts, strings, expressions, depth: 0 }
+    }
+
+    /// The finished facts.
+    pub(crate) fn finish(self) -> Facts {
+        self.facts
+    }
+
+    /// Whether the walk may go one level deeper. If so, [`Self::ascend`] must follow.
+    pub(crate) fn descend(&mut self) -> bool {
+        let may = self.depth < MAX_DEPTH;
+        self.depth += u32::from(may);
+        self.facts.has_errors |= !may;
+        may
+    }
+
+    /// Ends what [`Self::descend`] began.
+    pub(crate) fn ascend(&mut self) {
+        self.depth = self.depth.saturating_sub(1);
+    }
+
+    /// The text of a node.
+    pub(crate) fn text(&self, node: Node) -> &'t str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// The id of a string.
+    pub(crate) fn string(&mut self, text: &str) -> StringId {
+        if let Some(id) = self.strings.get(text) {
+            return *id;
+        }
+        let id = StringId(self.facts.string_ends.len() as u32);
+        self.facts.strings.push_str(text);
+        self.facts.string_ends.push(self.facts.strings.len() as u32);
+        self.strings.insert(text.into(), id);
+        id
+    }
+
+    /// The id of an expression.
+    pub(crate) fn expression(&mut self, expression: Expression) -> ExpressionId {
+        *self.expressions.entry(expression).or_insert_with(|| {
+            self.facts.expressions.push(expression);
+            ExpressionId(self.facts.expressions.len() as u32 - 1)
+        })
+    }
+
+    /// A name that is looked up from `scope`.
+    pub(crate) fn name(&mut self, scope: ScopeId, name: &str) -> ExpressionId {
+        let name = self.string(name);
+        self.expression(Expression::Name(scope, name))
+    }
+
+    /// `of.name`.
+    pub(crate) fn member(&mut self, of: ExpressionId, name: &str) -> ExpressionId {
+        let name = self.string(name);
+        self.expression(Expression::Member(of, name))
+    }
+
+    /// A module, as an import spells it.
+    pub(crate) fn module(&mut self, spelling: &str) -> ExpressionId {
+        let spelling = self.string(spelling);
+        self.expression(Expression::Module(spelling))
+    }
+
+    /// `self` or `this`, as seen from `scope`.
+    pub(crate) fn this(&mut self, scope: ScopeId) -> ExpressionId {
+        let own = self.expression(Expression::OwnType(scope));
+        self.expression(Expression::Instance(own))
+    }
+
+    /// Opens the scope of a block or a closure.
+    pub(crate) fn block(&mut self, parent: ScopeId) -> ScopeId {
+        self.open(Scope { parent: Some(parent), owner: None, extends: None })
+    }
+
+    /// Opens a scope whose definitions become members of the type `extends`.
+    pub(crate) fn extension(&mut self, parent: ScopeId, extends: ExpressionId) -> ScopeId {
+        self.open(Scope { parent: Some(parent), owner: None, extends: Some(extends) })
+    }
+
+    /// Opens the body of a definition.
+    pub(crate) fn body(&mut self, owner: DefinitionId) -> ScopeId {
+        let parent = Some(self.definition(owner).scope);
+        let body = self.open(Scope { parent, owner: Some(owner), extends: None });
+        self.definition(owner).body = Some(body);
+        body
+    }
+
+    fn open(&mut self, scope: Scope) -> ScopeId {
+        self.facts.scopes.push(scope);
+        ScopeId(self.facts.scopes.len() as u32 - 1)
+    }
+
+    /// Adds the definition `whole`, whose signature ends where `body` starts. The rest is set
+    /// through [`Self::definition`].
+    pub(crate) fn define(
+        &mut self,
+        scope: ScopeId,
+        kind: Kind,
+        name: Node,
+        whole: Node,
+        body: Option<Node>,
+    ) -> DefinitionId {
+        let end = body.map_or(whole.end_byte(), |body| body.start_byte());
+        let header = self.source.get(whole.start_byte()..end).unwrap_or_default();
+        let definition = Definition {
+            name: self.string(self.text(name)),
+            kind,
+            scope,
+            body: None,
+            line: line(name),
+            first_line: line(whole),
+            last_line: last_line(whole),
+            signature: self.one_line(header),
+            summary: None,
+            gives: None,
+            arity: None,
+            is_test: false,
+            is_declaration: false,
+        };
+        self.facts.definitions.push(definition);
+        DefinitionId(self.facts.definitions.len() as u32 - 1)
+    }
+
+    /// A definition that this builder has added.
+    pub(crate) fn definition(&mut self, DefinitionId(id): DefinitionId) -> &mut Definition {
+        &mut self.facts.definitions[id as usize]
+    }
+
+    /// Takes a definition's summary from its documentation, which may still have comment marks.
+    pub(crate) fn summarise(&mut self, id: DefinitionId, documentation: &str) {
+        let lines = documentation.lines().map(|line| {
+            let line = line.trim().trim_end_matches("*/");
+            line.trim_start_matches(['/', '*', '!', '#']).trim()
+        });
+        let paragraph = lines.skip_while(|line| line.is_empty());
+        let paragraph: Vec<_> = paragraph.take_while(|line| !line.is_empty()).take(6).collect();
+        let paragraph = paragraph.join(" ");
+        let sentence = paragraph.find(". ").map_or(&*paragraph, |stop| &paragraph[..=stop]);
+        if !sentence.is_empty() {
+            self.definition(id).summary = Some(self.one_line(sentence));
+        }
+    }
+
+    /// The id of a text that is put on one line and cut to length.
+    pub(crate) fn one_line(&mut self, text: &str) -> StringId {
+        let text = &text[..text.floor_char_boundary(4 * MAX_LINE)];
+        let mut joined = String::with_capacity(text.len());
+        for word in text.split_whitespace() {
+            if word.starts_with(')') && joined.ends_with(',') {
+                joined.pop();
+            } else if !(joined.is_empty() || joined.ends_with('(') || word.starts_with(')')) {
+                joined.push(' ');
+            }
+            joined.push_str(word);
+        }
+        if joined.len() > MAX_LINE {
+            joined.truncate(joined.floor_char_boundary(MAX_LINE));
+            joined.push('…');
+        }
+        self.string(joined.trim_end_matches([':', ';', ' ']))
+    }
+
+    /// Gives `name` a value in `scope`, on the line of `at`.
+    pub(crate) fn bind(&mut self, scope: ScopeId, name: &str, value: ExpressionId, at: Node) {
+        let name = self.string(name);
+        self.facts.bindings.push(Binding { scope, name, value, line: line(at) });
+    }
+
+    /// Brings all the names of `from` into `scope`.
+    pub(crate) fn wildcard(&mut self, scope: ScopeId, from: ExpressionId, at: Node) {
+        self.facts.wildcards.push(Wildcard { scope, from, line: line(at) });
+    }
+
+    /// Notes that the type whose body or extension is `heir` inherits from `base`.
+    pub(crate) fn inherit(&mut self, heir: ScopeId, base: ExpressionId) {
+        self.facts.bases.push(Base { heir, base });
+    }
+
+    /// Notes a call whose name stands at `at`, and returns what it gives.
+    pub(crate) fn call(
+        &mut self,
+        scope: ScopeId,
+        callee: ExpressionId,
+        at: Node,
+        arguments: usize,
+    ) -> ExpressionId {
+        let arguments = u8::try_from(arguments).unwrap_or(u8::MAX);
+        self.facts.calls.push(Call { callee, scope, line: line(at), arguments });
+        self.expression(Expression::Result(callee))
+    }
+}
