@@ -94,7 +94,7 @@ pub enum Activity {
         /// The reply, in the shape of a plain (not streamed) one.
         reply: Digest,
     },
-    /// The built-in agent is about to use a tool.
+    /// An agent is about to use one of Provost's tools.
     ToolCall {
         /// The model's id for this use.
         call_id: String,
@@ -110,7 +110,7 @@ pub enum Activity {
         /// What each file holds before and after.
         files: Vec<StagedFile>,
     },
-    /// A tool of the built-in agent finished.
+    /// One of Provost's tools finished.
     ToolResult {
         /// The tool call that it answers.
         call_id: String,
@@ -118,6 +118,11 @@ pub enum Activity {
         ok: bool,
         /// What the model is told.
         text: Digest,
+    },
+    /// A question went on without waiting for a stale code index.
+    IndexStale {
+        /// How far behind the files it was.
+        seconds: u64,
     },
 }
 

@@ -93,6 +93,8 @@ pub struct StepReceipt {
     pub echo_cos: Option<f64>,
     /// The blobs that it produced.
     pub artifacts: Vec<Digest>,
+    /// What may have made its work worse.
+    pub warnings: Vec<String>,
     /// See [`CONTRACT_VERSION`].
     pub contract_version: &'static str,
 }
@@ -124,6 +126,9 @@ impl Steps {
         step.artifacts.extend(artifacts(&entry.event).into_iter().map(|(_, blob)| blob.clone()));
         let outcome = match &entry.event {
             Event::Receipt(receipt) => return step.add(receipt),
+            Event::Activity(crate::activity::Activity::IndexStale { seconds }) => {
+                return step.warnings.push(crate::freshness::warning(*seconds));
+            }
             Event::StepFinished { outcome } => outcome,
             Event::StepFailed { .. } => "fault",
             Event::StepSuspended { .. } => "suspended",
@@ -163,6 +168,7 @@ impl Steps {
             total: Total::default(),
             echo_cos: None,
             artifacts: Vec::new(),
+            warnings: Vec::new(),
             contract_version: CONTRACT_VERSION,
         });
     }

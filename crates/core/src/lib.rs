@@ -13,6 +13,7 @@ pub mod decide;
 pub mod energy;
 pub mod error;
 pub mod event;
+pub mod freshness;
 pub mod id;
 pub mod kpi;
 pub mod lane;

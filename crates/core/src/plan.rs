@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::error::did_you_mean;
+use crate::freshness::Criticality;
 use crate::id::{LaneName, TaskId};
 use crate::scope::Scope;
 
@@ -27,6 +28,9 @@ pub struct Task {
     pub scope: Scope,
     /// Of two ready tasks, the higher starts first.
     pub priority: f64,
+    /// Whether it waits for a stale code index.
+    #[serde(default, skip_serializing_if = "Criticality::is_low")]
+    pub criticality: Criticality,
 }
 
 /// A graph of tasks with unique ids, known dependencies and no cycle.

@@ -269,6 +269,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         deps: Vec::new(),
         scope: request.scope.clone(),
         priority: DEFAULT_PRIORITY,
+        criticality: Default::default(),
     };
     let plan = match &request.job {
         Job::Task(goal) => {

@@ -1,5 +1,6 @@
 //! Plan files: `{"tasks": [{"id": "a", "goal": "…"}]}`.
 
+use provost_core::freshness::Criticality;
 use provost_core::id::{LaneName, TaskId};
 use provost_core::plan::{DEFAULT_PRIORITY, Plan, Task};
 use provost_core::scope::Scope;
@@ -29,6 +30,7 @@ struct TaskEntry {
     deps: Option<OneOrMore<Id>>,
     scope: Option<OneOrMore<String>>,
     priority: Option<f64>,
+    criticality: Option<Criticality>,
 }
 
 #[derive(Deserialize)]
@@ -103,6 +105,7 @@ impl TaskEntry {
             deps: OneOrMore::list(self.deps).into_iter().map(TaskId::from).collect(),
             scope: if scope.is_empty() { template.scope.clone() } else { scope },
             priority: self.priority.unwrap_or(DEFAULT_PRIORITY),
+            criticality: self.criticality.unwrap_or(template.criticality),
         })
     }
 }

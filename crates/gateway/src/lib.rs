@@ -20,6 +20,7 @@ mod session;
 mod sse;
 mod tighten;
 mod told;
+mod tools;
 pub mod transcript;
 mod upstream;
 
@@ -30,3 +31,4 @@ pub use failure::CallError;
 pub use providers::Providers;
 pub use serve::{BODY_LIMIT, Serving};
 pub use session::{Gateway, Session};
+pub use tools::ToolServer;

@@ -27,6 +27,7 @@ use crate::failure::Failure;
 use crate::listen::listen;
 use crate::providers::PROVIDERS;
 use crate::route::{self, Action, Route};
+use crate::tools;
 use crate::upstream::Answer;
 
 /// The most bytes that a request may have.
@@ -91,7 +92,7 @@ impl Serving {
         &self.front.token
     }
 
-    /// The variables that point the providers' SDKs at this session.
+    /// The variables that point the providers' SDKs and MCP clients at this session.
     pub fn env(&self) -> Vec<(String, String)> {
         let variables = PROVIDERS.iter().flat_map(|provider| {
             let version = if provider.versioned_url { provider.version } else { "" };
@@ -100,7 +101,8 @@ impl Serving {
                 (provider.url_variable.to_owned(), self.url() + version),
             ]
         });
-        variables.collect()
+        let tools = self.front.session.tools.iter();
+        variables.chain(tools.flat_map(|_| tools::env(&self.url(), self.token()))).collect()
     }
 
     /// What is wrong, if the last call failed for a rejected key, an account with no quota or a
@@ -128,6 +130,12 @@ async fn answer(front: Arc<Front>, request: Request) -> Response {
         return proxy.answer(request).await;
     }
     let (head, body) = request.into_parts();
+    if let Some(server) = front.session.tools.as_ref().filter(|_| tools::is_asked(&head)) {
+        return match front.check_key(&head) {
+            Ok(()) => server(Request::from_parts(head, body)).await,
+            Err(_) => tools::unauthorized(),
+        };
+    }
     let route = Route::of(&head);
     let outcome = match &route.action {
         Action::Generate => match front.read(&route, &head, body).await {

@@ -45,6 +45,7 @@ pub struct Session {
     pub(crate) token: Arc<Result<String>>,
     pub(crate) places: Arc<Places>,
     pub(crate) proxy: Option<crate::Proxy>,
+    pub(crate) tools: Option<Arc<crate::ToolServer>>,
     pub(crate) stop: CancellationToken,
     pub(crate) calls: TaskTracker,
 }
@@ -112,6 +113,7 @@ impl Gateway {
             token: Arc::new(filled.map(|()| format!("provost-{}", hex::encode(random)))),
             places: Arc::default(),
             proxy: None,
+            tools: None,
             stop: CancellationToken::new(),
             calls: TaskTracker::new(),
         }
@@ -123,6 +125,12 @@ impl Session {
     #[must_use]
     pub fn with_proxy(self, proxy: Option<crate::Proxy>) -> Self {
         Self { proxy, ..self }
+    }
+
+    /// The same, with `tools` answering under `/mcp` to whoever has the token.
+    #[must_use]
+    pub fn with_tools(self, tools: Arc<crate::ToolServer>) -> Self {
+        Self { tools: Some(tools), ..self }
     }
 
     /// The gateway that it belongs to.

@@ -300,6 +300,7 @@ fn tasks() -> impl Strategy<Value = Vec<Task>> {
                     .try_into()
                     .unwrap(),
                 priority: priority.into(),
+                criticality: Default::default(),
             };
         drawn.into_iter().enumerate().map(task).collect()
     })

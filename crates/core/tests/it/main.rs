@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod engine_model;
+mod freshness;
 mod mask;
 mod money;
 mod policy;

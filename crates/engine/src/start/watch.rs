@@ -257,6 +257,7 @@ fn spec(
         deps: Vec::new(),
         scope: Scope::default(),
         priority: DEFAULT_PRIORITY,
+        criticality: Default::default(),
     };
     let no_steps = Workflow {
         description: "A watch takes no steps.".to_owned(),

@@ -22,6 +22,7 @@ fn read_plan(source: &Source) -> Result<Plan> {
         deps: Vec::new(),
         scope: Default::default(),
         priority: 0.5,
+        criticality: Default::default(),
     };
     plan::parse(source, &template, &["Code-Impl"])
 }

@@ -141,6 +141,7 @@ fn of_activity(activity: &Activity) -> (Weight, String) {
         Activity::PatchStaged { files, .. } => {
             (Detail, format!("writing {}", super::count(files.len(), "file")))
         }
+        Activity::IndexStale { seconds } => (Milestone, provost_core::freshness::warning(*seconds)),
         Activity::ToolResult { ok, .. } => {
             (Detail, if *ok { "tool succeeded" } else { "tool failed" }.to_owned())
         }

@@ -178,6 +178,7 @@ impl Findings {
             deps: Vec::new(),
             scope: Scope::default(),
             priority: DEFAULT_PRIORITY,
+            criticality: Default::default(),
         };
         self.problems.extend(match &file.source {
             Ok(source) => plan::read(source, &template, lanes).err().unwrap_or_default(),
