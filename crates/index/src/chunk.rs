@@ -148,6 +148,11 @@ impl<'a> Lines<'a> {
         self.starts.len() as u32 - 1
     }
 
+    /// The line that holds a byte.
+    pub fn line_of(&self, byte: usize) -> u32 {
+        self.starts.partition_point(|start| *start <= byte) as u32
+    }
+
     /// The lines from `first` to `last`, counted from 1, as far as the text has them.
     pub fn text(&self, first: u32, last: u32) -> &'a str {
         let end = |line: u32| self.starts[line.min(self.count()) as usize];

@@ -1,6 +1,7 @@
 //! From the text of a source file to its facts.
 
 pub(crate) mod builder;
+mod markdown;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
@@ -22,6 +23,7 @@ thread_local! {
 /// What a file defines, binds and calls. Text that does not parse gives what can be read of it.
 pub fn facts(language: Language, text: &str) -> Facts {
     match language {
+        Language::Markdown => markdown::extract(text),
         _ => Builder::new(text).finish(),
     }
 }
