@@ -9,4 +9,7 @@ pub mod chunk;
 pub mod extract;
 pub mod facts;
 pub mod language;
+pub mod store;
+pub mod tree;
+pub mod view;
 pub mod words;

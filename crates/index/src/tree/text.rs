@@ -1,0 +1,50 @@
+//! Turns a file's bytes into text, and tells the text that nobody wrote by hand.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+
+use crate::language::Language;
+use crate::view::Flaw;
+
+/// How much of a file tells what it is.
+const HEAD_BYTES: usize = 8000;
+
+/// The text, with no byte order mark and no CRLF, and whether its encoding had to be guessed.
+pub(crate) fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let guessed = Encoding::for_bom(bytes).is_none() && str::from_utf8(bytes).is_err();
+    let (text, _, is_malformed) = if guessed { WINDOWS_1252 } else { UTF_8 }.decode(bytes);
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text };
+    (text, guessed || is_malformed)
+}
+
+/// Why a file is not worth indexing at all, if it is not.
+pub(crate) fn refusal(path: &str, language: Language, bytes: &[u8]) -> Option<Flaw> {
+    const LOCKS: [&str; 5] = [".lock", "-lock.json", "-lock.yaml", "go.sum", ".js.map"];
+    // Prose may have a whole paragraph on each line.
+    let widest = match language {
+        Language::JavaScript => 250,
+        Language::Text => 2000,
+        _ => usize::MAX,
+    };
+    let lines = || 1 + bytes.iter().filter(|byte| **byte == b'\n').count();
+    if Encoding::for_bom(bytes).is_none() && bytes[..bytes.len().min(HEAD_BYTES)].contains(&0) {
+        Some(Flaw::Binary)
+    } else if LOCKS.iter().any(|ending| path.ends_with(ending)) {
+        Some(Flaw::Generated)
+    } else if bytes.len() > widest.max(2000) && bytes.len() / lines() > widest {
+        Some(Flaw::Minified)
+    } else {
+        None
+    }
+}
+
+/// Whether a comment at its top says that a program wrote it.
+pub(crate) fn is_generated(text: &str) -> bool {
+    let comments = text.lines().take(5).filter(|line| {
+        ["//", "#", "/*", "*", "<!--"].iter().any(|mark| line.trim_start().starts_with(mark))
+    });
+    comments.map(str::to_ascii_lowercase).any(|line| {
+        line.contains("@generated") || (line.contains("generated") && line.contains("do not edit"))
+    })
+}
