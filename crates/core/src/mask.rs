@@ -39,6 +39,7 @@ enum Sign {
 }
 
 /// The secrets of one run: known values, and anything in a known key format.
+#[derive(Clone)]
 pub struct Masker {
     known: Vec<(String, String)>,
     /// What is looked for in a text as it stands.

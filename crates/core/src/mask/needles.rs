@@ -8,6 +8,7 @@ use std::ops::Range;
 const LEAD: usize = 3;
 
 /// Strings to look for, each with what it stands for.
+#[derive(Clone)]
 pub(super) struct Needles<T> {
     sorted: Vec<(Vec<u8>, T)>,
     /// One bit for each hash of a lead.
