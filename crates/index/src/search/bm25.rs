@@ -1,0 +1,116 @@
+//! BM25 over whole files and over chunks, with the path and the defined names as fields.
+
+use rustc_hash::FxHashMap;
+
+use super::knob;
+use super::query::Query;
+use crate::view::{FileId, View};
+use crate::words;
+
+/// How well the words of a query match each file and each chunk. The best of each kind scores 1.
+pub(super) struct Matches {
+    files: Vec<f32>,
+    chunks: Vec<f32>,
+    /// Where the chunks of each file start, and then where the last ones end.
+    starts: Vec<usize>,
+}
+
+impl Matches {
+    pub(super) fn new(view: &View, query: &Query) -> Self {
+        let all = view.files();
+        let mut starts = vec![0];
+        starts.extend(all.iter().scan(0, |end, file| {
+            *end += file.chunks as usize;
+            Some(*end)
+        }));
+        let mut files = vec![0.0; all.len()];
+        let mut chunks = vec![0.0; starts[all.len()]];
+        let total = all.iter().map(|file| u64::from(file.words)).sum::<u64>().max(1) as f32;
+        let (usual_file, usual_chunk) = (total / files.len() as f32, total / chunks.len() as f32);
+        let (k1, kf, b, bf) = (knob("k1", 1.2), knob("kf", 1.2), knob("b", 0.6), knob("bf", 0.6));
+        let (name, namef, path) = (knob("name", 2.0), knob("namef", 2.0), knob("path", 0.5));
+
+        for (&(word, weight), in_paths) in query.words.iter().zip(paths_with(view, query)) {
+            let postings = view.postings(word);
+            let by_file = || postings.chunk_by(|a, b| a.file == b.file);
+            let in_file = weight * rarity(by_file().count(), files.len());
+            let in_chunk = weight * rarity(postings.len(), chunks.len());
+            for postings in by_file() {
+                let file = postings[0].file.0 as usize;
+                let own = &mut chunks[starts[file]..starts[file + 1]];
+                let (mut count, mut named) = (0.0, false);
+                for posting in postings {
+                    count += posting.count as f32;
+                    named |= posting.named;
+                    let length = 1.0 - b + b * posting.length as f32 / usual_chunk;
+                    let often = posting.count as f32 / length + name * f32::from(posting.named);
+                    if let Some(score) = own.get_mut(posting.chunk as usize) {
+                        *score += in_chunk * often / (often + k1);
+                    }
+                }
+                let length = 1.0 - bf + bf * all[file].words as f32 / usual_file;
+                let often = count / length + namef * f32::from(named);
+                files[file] += in_file * often / (often + kf);
+            }
+            let in_path = weight * path * rarity(in_paths.len(), files.len());
+            for FileId(file) in in_paths {
+                files[file as usize] += in_path;
+            }
+        }
+        scale_to_one(&mut files);
+        scale_to_one(&mut chunks);
+        Self { files, chunks, starts }
+    }
+
+    pub(super) fn file(&self, FileId(file): FileId) -> f32 {
+        self.files[file as usize]
+    }
+
+    pub(super) fn chunks(&self, FileId(file): FileId) -> &[f32] {
+        &self.chunks[self.starts[file as usize]..self.starts[file as usize + 1]]
+    }
+
+    /// The position and the score of a file's best chunk.
+    pub(super) fn best_chunk(&self, file: FileId) -> (usize, f32) {
+        let chunks = self.chunks(file).iter().copied().enumerate();
+        chunks.fold((0, 0.0), |best, chunk| if chunk.1 > best.1 { chunk } else { best })
+    }
+}
+
+/// For each word of a query, the files that have it in their paths.
+fn paths_with(view: &View, query: &Query) -> Vec<Vec<FileId>> {
+    let positions: FxHashMap<_, _> = query.words.iter().map(|(word, _)| *word).zip(0..).collect();
+    let mut found = vec![Vec::new(); query.words.len()];
+    let asked = |text, into: &mut Vec<usize>| {
+        words::each(text, |word| into.extend(positions.get(&word)));
+    };
+    // Neighbours share their folder, which is most of a path.
+    let (mut last_folder, mut shared, mut own) = ("", 0, Vec::new());
+    for id in view.ids() {
+        let path = &*view.file(id).path;
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        own.truncate(shared);
+        if folder != last_folder {
+            own.clear();
+            asked(folder, &mut own);
+            (last_folder, shared) = (folder, own.len());
+        }
+        asked(name, &mut own);
+        for &word in &own {
+            if found[word].last() != Some(&id) {
+                found[word].push(id);
+            }
+        }
+    }
+    found
+}
+
+/// The inverse document frequency of a word that `some` of `all` have.
+fn rarity(some: usize, all: usize) -> f32 {
+    ((all as f32 + 1.0) / (some as f32 + 0.5)).ln()
+}
+
+pub(super) fn scale_to_one(scores: &mut [f32]) {
+    let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+    scores.iter_mut().for_each(|score| *score /= best);
+}
