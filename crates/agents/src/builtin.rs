@@ -3,11 +3,13 @@
 //! It keeps no state but its [`Conversation`], which is a fold over what it has recorded. Each
 //! turn of the loop looks at where that stands, so starting and resuming are the same thing.
 
+mod compaction;
 mod conversation;
 mod model;
 mod prompt;
 mod reply;
 mod request;
+mod shown;
 mod turn;
 
 use std::fmt;
@@ -20,6 +22,7 @@ use provost_core::id::ModelName;
 use provost_core::mask::Blob;
 use provost_sandbox::Sandbox;
 
+use compaction::Compaction;
 use conversation::Conversation;
 use model::Answer;
 pub use model::Model;
@@ -94,7 +97,7 @@ pub enum Ending {
     Refused,
     /// Its replies kept coming empty or cut short.
     Stalled,
-    /// The conversation does not fit the model, even without its tool results.
+    /// The conversation does not fit the model, even without its turns.
     ContextFull,
     /// A replay wanted more replies than were recorded.
     OutOfReplies,
@@ -159,12 +162,16 @@ impl Agent<'_> {
                 Some(Finish::Empty) => self.say(PromptRole::Nudge, prompt::EMPTY).await?,
                 None => {}
             }
+            if let Some(compaction) = model.compaction(&self.conversation, &self.tools) {
+                self.compact(&compaction).await?;
+                continue;
+            }
             match model.answer(name, &self.conversation, &self.tools, self.bench.authority).await? {
                 Answer::Reply(reply) => self.conversation.replied(&reply),
-                Answer::TooLong if self.conversation.can_shrink() => {
-                    self.say(PromptRole::Nudge, prompt::OVERFLOWED).await?;
-                }
-                Answer::TooLong => return Ok(Ending::ContextFull),
+                Answer::TooLong => match Compaction::forced(&self.conversation) {
+                    Some(compaction) => self.compact(&compaction).await?,
+                    None => return Ok(Ending::ContextFull),
+                },
                 Answer::NoneLeft => return Ok(Ending::OutOfReplies),
             }
         }
@@ -173,6 +180,12 @@ impl Agent<'_> {
     async fn say(&mut self, role: PromptRole, text: &str) -> Result<(), Stop> {
         let text = self.bench.context("").release(text).await?;
         self.record(Activity::Prompt { role, text: text.digest().clone() }, Some(text)).await
+    }
+
+    async fn compact(&mut self, compaction: &Compaction) -> Result<(), Stop> {
+        let blob = self.bench.authority.masker().json_blob(&serde_json::json!(compaction));
+        let (role, text) = (PromptRole::Compaction, blob.digest().clone());
+        self.record(Activity::Prompt { role, text }, Some(blob)).await
     }
 
     /// The conversation learns of an activity only once it is durable.

@@ -2,7 +2,7 @@
 
 mod stand_in;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use provost_core::money::Usd;
 use provost_core::policy::{Decision, Outcome};
 use provost_core::spec::Agent;
 use provost_core::state::{Phase, RunState, TaskState};
-use provost_core::{Doing, Error, Result};
+use provost_core::{Error, Result};
 use provost_ledger::{Filter, Ledger};
 use provost_sandbox::{Host, Sandbox, Spec};
 use provost_workspace::{Conflicts, Repository, Store};
@@ -210,12 +210,6 @@ impl Replay<'_> {
         };
         let (earlier, recorded): (Vec<Recorded>, Vec<Recorded>) =
             (of(|a, n| a < n).cloned().collect(), of(|a, n| a == n).cloned().collect());
-        let replies =
-            recorded.iter().filter(|one| matches!(one.activity, Activity::ModelReply { .. }));
-        let replies: VecDeque<_> = replies
-            .map(|one| serde_json::from_slice(one.body.as_deref().unwrap_or_default()))
-            .collect::<Result<_, _>>()
-            .doing("read a reply")?;
 
         let workspace = self.store.workspace("replay")?;
         let forbidden = Forbidden::new(&state.lane(task).forbidden);
@@ -250,7 +244,7 @@ impl Replay<'_> {
             interruption: Interruption::Crash,
         };
         let done =
-            builtin::run(assignment, Model::Recorded(replies), &sandbox, stand_in.as_ref()).await;
+            builtin::run(assignment, Model::recorded(&recorded), &sandbox, stand_in.as_ref()).await;
         sandbox.close().await;
         if let Err(Stop::Fault(error)) = done {
             return Err(error);

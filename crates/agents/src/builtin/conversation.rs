@@ -6,7 +6,8 @@ use provost_core::activity::{Activity, PromptRole};
 use provost_core::{Doing, Error, Result};
 use serde_json::Value;
 
-use super::reply::{Call, Finish, Reply};
+use super::compaction::Compaction;
+use super::reply::{self, Call, Finish, Reply};
 use super::{Recorded, prompt};
 
 #[derive(Default)]
@@ -14,6 +15,10 @@ pub(super) struct Conversation {
     system: Option<String>,
     entries: Vec<Entry>,
     call_ids: HashSet<String>,
+    /// The latest compaction, which takes in all before it.
+    compaction: Compaction,
+    /// The provider's count of the last request, unless a compaction has outdated it.
+    counted: u64,
 }
 
 pub(super) enum Entry {
@@ -36,6 +41,9 @@ impl Conversation {
         };
         match activity {
             Activity::Prompt { role: PromptRole::System, .. } => self.system = Some(text()?),
+            Activity::Prompt { role: PromptRole::Compaction, .. } => {
+                self.compact(serde_json::from_str(&text()?).doing("read a recorded compaction")?);
+            }
             Activity::Prompt { role, .. } => {
                 let text = text()?;
                 if role == PromptRole::Nudge && text == prompt::OVERFLOWED {
@@ -65,14 +73,63 @@ impl Conversation {
             ids.find(|id| !id.is_empty() && self.call_ids.insert(id.clone())).unwrap_or_default()
         };
         self.entries.push(Entry::Model(Reply::read(reply, &mut unique)));
+        self.counted = reply::prompt_tokens(reply);
     }
 
     pub(super) fn system(&self) -> Option<&str> {
         self.system.as_deref()
     }
 
-    pub(super) fn entries(&self) -> &[Entry] {
-        &self.entries
+    /// The entries that are sent.
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        let (mut turns, dropped) = (0, self.compaction.dropped);
+        self.entries.iter().filter(move |entry| {
+            turns += usize::from(matches!(entry, Entry::Model(_)));
+            turns > dropped || !matches!(entry, Entry::Model(_) | Entry::User(PromptRole::Nudge, _))
+        })
+    }
+
+    /// Every reply, sent or not.
+    pub(super) fn turns(&self) -> impl Iterator<Item = &Reply> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Model(reply) => Some(reply),
+            Entry::User(..) => None,
+        })
+    }
+
+    /// The messages that are sent in the user's name.
+    pub(super) fn said(&self) -> impl Iterator<Item = &str> {
+        self.entries().filter_map(|entry| match entry {
+            Entry::User(_, text) => Some(text.as_str()),
+            Entry::Model(_) => None,
+        })
+    }
+
+    pub(super) fn pack(&self) -> Option<&str> {
+        self.entries.iter().find_map(|entry| match entry {
+            Entry::User(PromptRole::Pack, text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The texts with numbered lines of files that the model has before it, oldest first.
+    pub(super) fn pages(&self) -> impl Iterator<Item = &str> {
+        let calls = self.turns().skip(self.compaction.dropped).flat_map(|turn| &turn.calls);
+        let results = calls.filter(|call| call.is_read()).filter_map(|call| call.result.as_ref());
+        self.pack().into_iter().chain(results.map(|(_, text)| text.as_str()))
+    }
+
+    /// Whether it holds nothing yet but instructions and briefs.
+    pub(super) fn is_new(&self) -> bool {
+        self.entries.iter().all(|entry| matches!(entry, Entry::User(PromptRole::Brief, _)))
+    }
+
+    pub(super) fn compaction(&self) -> &Compaction {
+        &self.compaction
+    }
+
+    pub(super) fn counted(&self) -> u64 {
+        self.counted
     }
 
     /// The calls of the last reply that have no result.
@@ -99,7 +156,7 @@ impl Conversation {
 
     /// How many replies it holds, over all attempts.
     pub(super) fn replies(&self) -> usize {
-        self.entries.iter().filter(|entry| matches!(entry, Entry::Model(_))).count()
+        self.turns().count()
     }
 
     /// How many replies this attempt has had.
@@ -116,10 +173,6 @@ impl Conversation {
         self.attempt().map(|reply| reply.text.trim()).find(|text| !text.is_empty()).unwrap_or("")
     }
 
-    pub(super) fn can_shrink(&mut self) -> bool {
-        self.long_results().next().is_some()
-    }
-
     /// The replies since the last brief, newest first.
     fn attempt(&self) -> impl Iterator<Item = &Reply> {
         let newest_first = self.entries.iter().rev();
@@ -131,7 +184,19 @@ impl Conversation {
             })
     }
 
-    /// Elides the older half of the results, by size. One large cut costs one miss of the cache.
+    fn compact(&mut self, compaction: Compaction) {
+        let cleared = self.turns().take(compaction.cleared).map(|turn| turn.calls.len()).sum();
+        for call in self.calls().take(cleared).filter(|call| call.can_be_cleared()) {
+            call.result = call.result.take().map(|(ok, _)| (ok, prompt::ELIDED.into()));
+        }
+        self.entries.retain(|entry| {
+            !matches!(entry, Entry::User(PromptRole::Pack | PromptRole::Compaction, _))
+        });
+        self.entries.push(Entry::User(PromptRole::Compaction, compaction.note.clone()));
+        (self.compaction, self.counted) = (compaction, 0);
+    }
+
+    /// Elides the older half of the results, by size, as records without compactions have it.
     fn shrink(&mut self) {
         let mut owed = self.long_results().map(|text| text.len()).sum::<usize>().div_ceil(2);
         for text in self.long_results() {
@@ -143,10 +208,8 @@ impl Conversation {
 
     /// The results that are worth eliding, oldest first.
     fn long_results(&mut self) -> impl Iterator<Item = &mut String> {
-        // A user's answer cannot be had again by reading.
-        let calls = self.calls().filter(|call| call.tool_id != "ask_user");
-        let results = calls.filter_map(|call| call.result.as_mut().map(|(_, text)| text));
-        results.filter(|text| text.len() > 8 * prompt::ELIDED.len())
+        let calls = self.calls().filter(|call| call.can_be_cleared());
+        calls.filter_map(|call| call.result.as_mut().map(|(_, text)| text))
     }
 
     fn calls(&mut self) -> impl DoubleEndedIterator<Item = &mut Call> {

@@ -13,7 +13,11 @@ pub(super) const CUT_SHORT: &str = "Your reply was cut off at the output limit. 
 pub(super) const EMPTY: &str = "Your reply was empty. Call a tool to go on with the task or, if \
     it is finished, reply with your summary.";
 
-/// This message is also the record that results were elided: see `Conversation::take`.
+pub(super) const COMPACTED: &str = "To make room, earlier tool results and perhaps whole turns \
+    were removed from this conversation. Your changes are all in the workspace, and `git status` \
+    shows them. Go on, and read again only what you need, a little at a time.";
+
+/// In older records, this message says that results were elided: see `Conversation::take`.
 pub(super) const OVERFLOWED: &str = "The conversation outgrew your context, so its oldest tool \
     results were removed. Go on, and read again only what you need.";
 

@@ -1,8 +1,11 @@
 //! Reads a model's reply in either dialect, and keeps it in a shape that can be sent back.
 
 use provost_core::activity::StagedFile;
+use provost_core::window::tokens;
 use provost_gateway::Dialect;
 use serde_json::{Map, Value, json};
+
+use super::prompt;
 
 pub(super) struct Reply {
     pub(super) text: String,
@@ -10,6 +13,8 @@ pub(super) struct Reply {
     pub(super) finish: Finish,
     /// The dialect that it came in, and its message with all that was signed or is unknown intact.
     pub(super) original: (Dialect, Value),
+    /// About how many tokens that message is.
+    pub(super) tokens: u64,
 }
 
 /// How a reply ended.
@@ -55,6 +60,7 @@ impl Reply {
                 Send less at a time, such as a large file in several patches"
                 .into());
         }
+        reply.tokens = tokens(&reply.original.1.to_string());
         if reply.finish == Finish::Whole && reply.is_blank() {
             reply.finish = Finish::Empty;
         }
@@ -93,7 +99,7 @@ impl Reply {
             blocks.push(kept);
         }
         let original = (Dialect::Messages, json!({"role": "assistant", "content": blocks}));
-        Self { text: texts.join("\n\n"), calls, finish, original }
+        Self { text: texts.join("\n\n"), calls, finish, original, tokens: 0 }
     }
 
     fn chat(message: &Value, finish: Finish, unique: &mut dyn FnMut(&str) -> String) -> Self {
@@ -125,7 +131,7 @@ impl Reply {
         kept.insert("role".into(), json!("assistant"));
         kept.entry("content").or_insert(json!(text));
         kept.extend((!sent.is_empty()).then(|| ("tool_calls".into(), sent.into())));
-        Self { text, calls, finish, original: (Dialect::Chat, kept.into()) }
+        Self { text, calls, finish, original: (Dialect::Chat, kept.into()), tokens: 0 }
     }
 }
 
@@ -146,10 +152,32 @@ impl Call {
         Self { id, tool_id, arguments, started: false, staged: None, result: None }
     }
 
+    pub(super) fn is_question(&self) -> bool {
+        self.tool_id == "ask_user"
+    }
+
+    pub(super) fn is_read(&self) -> bool {
+        self.tool_id == "fs_read"
+    }
+
+    /// Whether its result is worth taking out. A user's answer cannot be had again by reading.
+    pub(super) fn can_be_cleared(&self) -> bool {
+        let is_long = |(_, text): &(bool, String)| text.len() > 8 * prompt::ELIDED.len();
+        !self.is_question() && self.result.as_ref().is_some_and(is_long)
+    }
+
     /// Its arguments as they go back to the provider.
     pub(super) fn input(&self) -> Value {
         self.arguments.clone().unwrap_or_else(|_| json!({}))
     }
+}
+
+/// The tokens of the prompt that `reply` answers, as its provider counted them; else 0.
+pub(super) fn prompt_tokens(reply: &Value) -> u64 {
+    let count = |name: &str| reply["usage"][name].as_u64();
+    let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    let sum = parts.into_iter().filter_map(count).fold(0, u64::saturating_add);
+    count("prompt_tokens").unwrap_or(sum)
 }
 
 fn string(value: &Value) -> &str {

@@ -27,16 +27,18 @@ const THINK_ON_A_BUDGET: &[&str] = &[
 const THINK_ADAPTIVELY: &[&str] = &["claude-opus-4-6", "claude-opus-4-7", "claude-sonnet-4-6"];
 const LEAST_THINKING: u64 = 1024;
 
+/// The output shares the window, so a small one must keep most of it for the prompt.
+pub(super) fn output_limit(price: &Price, window: u64) -> u64 {
+    price.output_limit.unwrap_or(OUTPUT_LIMIT).min(OUTPUT_LIMIT).min(window / 4).max(1)
+}
+
 pub(super) fn write(
     dialect: Dialect,
     model: &ModelName,
-    price: &Price,
+    limit: u64,
     conversation: &Conversation,
     tools: &Registry,
 ) -> Value {
-    // The output shares the context window, so a small one must keep most of it for the prompt.
-    let limits = [price.output_limit, price.context_limit.map(|tokens| tokens / 4)];
-    let limit = limits.into_iter().flatten().fold(OUTPUT_LIMIT, u64::min).max(1);
     let mut request = match dialect {
         Dialect::Messages => messages(conversation, tools.tools()),
         Dialect::Chat => chat(conversation, tools.tools()),

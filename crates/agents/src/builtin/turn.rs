@@ -6,7 +6,7 @@ use provost_core::mask::Blob;
 use provost_core::policy::Request;
 
 use super::reply::Call;
-use super::{Agent, Interruption};
+use super::{Agent, Interruption, shown};
 use crate::Stop;
 use crate::tools::{Action, Effect, Failure, Landed, landed};
 
@@ -68,7 +68,12 @@ impl Agent<'_> {
             let running =
                 batch.iter().zip(actions).map(|(call, action)| self.perform(call, action));
             for (call, result) in batch.iter().zip(join_all(running).await) {
-                let (ok, text) = result?;
+                let (ok, mut text) = result?;
+                if ok && call.is_read() {
+                    let page = String::from_utf8_lossy(text.bytes());
+                    let news = shown::without(&page, self.conversation.pages());
+                    text = self.bench.authority.masker().blob(news);
+                }
                 self.record_result(call, ok, text).await?;
             }
         }

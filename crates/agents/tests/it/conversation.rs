@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use provost_agents::{Assignment, Ending, Model, Outcome, Stop};
-use provost_core::activity::Activity;
+use provost_agents::{Assignment, Ending, Model, Outcome, Recorded, Stop};
+use provost_core::activity::{Activity, PromptRole};
+use provost_core::id::{CallId, Digest};
 use provost_scripted::{Reply, Request, Server};
 use serde_json::{Value, json};
 
@@ -16,6 +17,15 @@ fn in_sequence(replies: Vec<Reply>) -> Server {
     let next = move |_: &Request| count.fetch_add(1, Ordering::Relaxed);
     Server::start(move |request| replies.get(next(request)).or(replies.last()).unwrap().clone())
         .unwrap()
+}
+
+fn recorded(replies: &[Value]) -> Model {
+    let one = |reply: &Value| {
+        let body = reply.to_string().into_bytes();
+        let activity = Activity::ModelReply { call: CallId(1), reply: Digest::of(&body) };
+        Recorded { activity, body: Some(body) }
+    };
+    Model::Recorded(replies.iter().map(one).collect())
 }
 
 fn read(path: &str) -> Reply {
@@ -133,6 +143,22 @@ async fn an_overflow_elides_the_oldest_results_for_good() {
 }
 
 #[tokio::test]
+async fn a_record_from_before_compactions_keeps_its_cut() {
+    let rig = Rig::new(&[("a", &"first\n".repeat(200)), ("b", &"later\n".repeat(200))]).await;
+    let server = in_sequence(vec![read("a"), read("b"), Reply::text("Done.")]);
+    let first = Assignment { max_steps: 2, ..rig.assignment(GPT) };
+    assert_eq!(rig.run(first, &server.url()).await.unwrap().ending, Ending::StepLimit);
+    let words = "The conversation outgrew your context, so its oldest tool results were removed. \
+                 Go on, and read again only what you need.";
+    let mut resumed = Assignment { briefed: true, ..rig.assignment(GPT) };
+    let activity = Activity::Prompt { role: PromptRole::Nudge, text: Digest::of(words) };
+    resumed.history.push(Recorded { activity, body: Some(words.into()) });
+    rig.run(resumed, &server.url()).await.unwrap();
+    let results = server.requests()[2].tool_results();
+    assert!(results[0].text == "[Removed to make room.]" && results[1].text.contains("later"));
+}
+
+#[tokio::test]
 async fn passing_faults_are_retried_and_lasting_ones_are_not() {
     let rig = Rig::new(&[]).await;
     let done = Reply::text("Done.");
@@ -171,7 +197,7 @@ async fn a_replay_needs_no_provider_and_mends_call_ids() {
         json!({"choices": [{"message": {"tool_calls": Value::from_iter(calls)}}]})
     };
     let replies = [reply(&[json!("call_1"), json!(null)]), reply(&[json!("call_1"), json!("")])];
-    let outcome = rig.run_on(rig.assignment(GPT), Model::Recorded(replies.into())).await.unwrap();
+    let outcome = rig.run_on(rig.assignment(GPT), recorded(&replies)).await.unwrap();
     assert_eq!((outcome.ending, &*rig.shell("cat log").await), (Ending::OutOfReplies, "xxxx"));
     let is_reply = |activity: &&Activity| matches!(activity, Activity::ModelReply { .. });
     assert_eq!(rig.clerk.book().activities.iter().filter(is_reply).count(), 2);
@@ -188,7 +214,7 @@ async fn a_replay_needs_no_provider_and_mends_call_ids() {
         (json!({"choices": [{"message": {"tool_calls": [7]}}]}), Ending::OutOfReplies),
         (json!({"choices": []}), Ending::OutOfReplies),
     ] {
-        let outcome = rig.run_on(rig.assignment(GPT), Model::Recorded([reply].into())).await;
+        let outcome = rig.run_on(rig.assignment(GPT), recorded(&[reply])).await;
         assert_eq!(outcome.unwrap().ending, ending);
     }
 }

@@ -11,6 +11,7 @@ use provost_core::id::ModelName;
 use provost_core::layout::Layout;
 use provost_core::limits::Limits;
 use provost_core::price::Prices;
+use provost_core::window::Window;
 use provost_gateway::{Gateway, Providers};
 use provost_sandbox::{Command, Host, Sandbox, Spec, remove_scratch};
 use provost_scripted::Server;
@@ -80,7 +81,8 @@ impl Rig {
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         let gateway = Gateway::new(Providers::from_env(&env).unwrap(), Prices::shipped()).unwrap();
-        let model = Model::live(gateway.session(self.clerk.clone()), &assignment.model).unwrap();
+        let session = gateway.session(self.clerk.clone());
+        let model = Model::live(session, &assignment.model, Window::default()).unwrap();
         self.run_on(assignment, model).await
     }
 

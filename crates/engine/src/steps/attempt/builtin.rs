@@ -49,7 +49,7 @@ impl Attempt<'_> {
         };
         let done = builtin::run(
             assignment,
-            Model::live(self.session.clone(), model)?,
+            Model::live(self.session.clone(), model, run.spec.window)?,
             self.sandbox,
             self.warden,
         )
