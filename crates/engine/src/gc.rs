@@ -16,6 +16,8 @@ use crate::Engine;
 pub struct Freed {
     /// The bytes of workspaces and caches that it freed.
     pub bytes: u64,
+    /// The bytes of code indexes that it freed.
+    pub index_bytes: u64,
     /// The runs whose workspaces it freed.
     pub runs: Vec<RunId>,
     /// The runs whose workspaces are in use, or hold work that no checkpoint has.
@@ -67,6 +69,7 @@ impl Engine {
                     .doing(format_args!("remove {}", dir.display()))?;
             }
         }
+        freed.index_bytes = self.collect_indexes()?;
         self.ledger()?.recount()?;
         Ok(freed)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -71,6 +72,11 @@ impl Home {
     /// The folder that holds a folder for each run.
     pub(crate) fn runs_dir(&self) -> PathBuf {
         self.data.join("runs")
+    }
+
+    /// The folder that holds a code index for each project.
+    pub(crate) fn indexes_dir(&self) -> PathBuf {
+        self.data.join("index")
     }
 
     /// One run's git objects and workspaces.
@@ -162,4 +168,12 @@ pub(crate) fn make_private(dir: &Path) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
     made.doing(format_args!("create {}", dir.display()))
         .map_err(|error| error.hint("make that possible, or set PROVOST_HOME to another folder"))
+}
+
+/// Readers, and a power cut, find the old file or the new one.
+pub(crate) fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(file).map(drop)?)
 }

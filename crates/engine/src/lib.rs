@@ -6,11 +6,14 @@
 mod drive;
 mod egress;
 mod follow;
+mod fresh;
 mod gc;
 mod home;
+mod index;
 mod journal;
 mod judge;
 mod leaks;
+mod mcp;
 mod narrate;
 mod notify;
 mod proof;
@@ -33,6 +36,8 @@ pub use self::drive::Driver;
 pub use self::follow::Follower;
 pub use self::gc::Freed;
 pub use self::home::{Home, RunLock};
+pub use self::index::{CodeIndex, ModelDownload};
+pub use self::mcp::{McpRequest, Menu};
 pub use self::narrate::{moments, narrate};
 pub use self::replay::Replayed;
 pub use self::start::{

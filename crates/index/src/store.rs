@@ -12,7 +12,7 @@ mod upkeep;
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -130,10 +130,16 @@ impl Index {
 
     /// Waits for the right to write. The kernel takes it back from a process that dies.
     fn lock(&self) -> io::Result<File> {
-        self.make_folder()?;
-        let folder = File::open(&self.folder)?;
-        folder.lock()?;
-        Ok(folder)
+        loop {
+            self.make_folder()?;
+            let folder = File::open(&self.folder)?;
+            folder.lock()?;
+            // Whoever had the lock before may have removed the index.
+            let locked = folder.metadata()?.ino();
+            if fs::metadata(&self.folder).is_ok_and(|now| now.ino() == locked) {
+                return Ok(folder);
+            }
+        }
     }
 
     fn make_folder(&self) -> io::Result<()> {

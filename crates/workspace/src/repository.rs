@@ -121,6 +121,23 @@ impl Repository {
         Ok(files.into_iter().map(|(path, content)| (path.display().to_string(), content)).collect())
     }
 
+    /// Every path of a commit, with its size if it is a regular file.
+    pub fn sizes_at(&self, commit: &CommitId) -> Result<Vec<(PathBuf, Option<u64>)>> {
+        let list = ["ls-tree", "-z", "-r", "--long", "--full-tree", commit.as_str()];
+        let parse = |record| {
+            let (head, path) = git::cut(record, b'\t')?;
+            let head = str::from_utf8(head).ok().filter(|head| head.starts_with("100"));
+            Some((git::path(path), head.and_then(|head| head.rsplit(' ').next()?.parse().ok())))
+        };
+        Ok(git::records(&self.git().args(list).run()?).filter_map(parse).collect())
+    }
+
+    /// The contents of regular files of a commit, in order. No path may hold a line break.
+    pub fn read_all_at(&self, commit: &CommitId, paths: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let names: Vec<_> = paths.iter().map(|path| format!("{commit}:{path}")).collect();
+        self.blobs(names.iter().map(String::as_str))
+    }
+
     /// The absolute paths of untracked files like `.env`, outside of ignored folders.
     pub fn secret_files(&self) -> Result<Vec<PathBuf>> {
         let outside = self.outside_git()?.into_iter().map(|one| self.root.join(one.path));
@@ -138,6 +155,11 @@ impl Repository {
     pub fn working_files(root: &Path) -> Result<Vec<String>> {
         let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
         Ok(git::records(&Git::user(root).args(list).run()?).map(git::text).collect())
+    }
+
+    /// The path of every file that git tracks in the working tree at `root`.
+    pub fn tracked_files(root: &Path) -> Result<Vec<String>> {
+        Ok(git::records(&Git::user(root).args(["ls-files", "-z"]).run()?).map(git::text).collect())
     }
 
     pub(crate) fn common_dir(&self) -> &Path {

@@ -27,13 +27,17 @@ impl Args {
                 freed.bytes as f64 / 1e6,
                 count(freed.runs.len(), "run")
             );
+            let index = (freed.index_bytes > 0).then(|| {
+                format!("freed {:.1} MB from code indexes", freed.index_bytes as f64 / 1e6)
+            });
             let kept = freed
                 .kept
                 .iter()
                 .map(|run| format!("kept the workspaces of run {run}: they hold unfinished work"));
             let forgotten =
                 freed.forgotten.iter().map(|run| format!("deleted the record of run {run}"));
-            std::iter::once(total).chain(kept).chain(forgotten).collect::<Vec<_>>().join("\n")
+            let lines = std::iter::once(total).chain(index).chain(kept).chain(forgotten);
+            lines.collect::<Vec<_>>().join("\n")
         });
         Ok(Exit::Done)
     }
