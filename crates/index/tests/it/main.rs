@@ -1,1 +1,6 @@
 //! Tests of the index, on real folders.
+
+#![allow(clippy::unwrap_used)]
+
+mod vectors;
+mod store;
