@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use provost_core::Result;
@@ -65,6 +66,8 @@ pub struct Settings {
     pub recorder: Option<Recorder>,
     /// A shell line that runs, outside any sandbox, when a question opens or a run ends.
     pub notify: Option<String>,
+    /// A folder with the model for search by meaning. It counts only in the user's own file.
+    pub embedding_model: Option<PathBuf>,
     /// The hosts that every lane may reach. Those of all places add up.
     pub hosts: Vec<HostGrant>,
     /// Where providers are, and which variables hold their keys.
@@ -127,6 +130,7 @@ impl Settings {
             record: self.record.or(weaker.record),
             recorder: self.recorder.or(weaker.recorder),
             notify: self.notify.or(weaker.notify),
+            embedding_model: self.embedding_model.or(weaker.embedding_model),
             hosts: [self.hosts, weaker.hosts].concat(),
             providers: weaker.providers.into_iter().chain(self.providers).collect(),
             limits: LimitSettings {

@@ -1,17 +1,20 @@
-//! Fetches a public file, such as a price list, with no key.
+//! Fetches a public file, such as a price list or a model, with no key.
 
 use std::time::Duration;
 
 use provost_core::{Error, Result};
 use reqwest::{Url, redirect};
+use tokio::time::timeout;
 
 use crate::providers::client;
 use crate::upstream::cause;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+/// How long a server may stay silent. A slow line may take as long as it needs.
+const PATIENCE: Duration = Duration::from_secs(15);
 
-/// The whole body at `url`, unless it is longer than `limit` bytes.
-pub async fn download(url: &str, limit: usize) -> Result<Vec<u8>> {
+/// The whole body at `url`, unless it is longer than `limit` bytes. `progress` hears how many have
+/// come.
+pub async fn download(url: &str, limit: usize, progress: impl Fn(usize)) -> Result<Vec<u8>> {
     let url = Url::parse(url).map_err(|cause| {
         Error::input(format!("that is not a URL: {cause}"))
             .hint("write it like https://example.com/api.json")
@@ -27,17 +30,23 @@ pub async fn download(url: &str, limit: usize) -> Result<Vec<u8>> {
         previous if previous.len() > 5 => hop.stop(),
         _ => hop.follow(),
     });
-    let request = client(&url, redirects)?.get(url).timeout(PATIENCE);
-    let mut response = request.send().await.map_err(|error| failed(cause(error)))?;
+    let request = client(&url, redirects)?.get(url);
+    let mut response = patiently(request.send()).await.map_err(failed)?;
     if !response.status().is_success() {
         return Err(failed(format!("the server answered {}", response.status())));
     }
     let mut body = Vec::new();
-    while let Some(bytes) = response.chunk().await.map_err(|error| failed(cause(error)))? {
+    while let Some(bytes) = patiently(response.chunk()).await.map_err(failed)? {
         body.extend_from_slice(&bytes);
         if body.len() > limit {
             return Err(failed(format!("it is longer than {} MiB", limit >> 20)));
         }
+        progress(body.len());
     }
     Ok(body)
+}
+
+async fn patiently<T>(step: impl Future<Output = reqwest::Result<T>>) -> Result<T, String> {
+    let silent = |_| format!("nothing came for {} seconds", PATIENCE.as_secs());
+    timeout(PATIENCE, step).await.map_err(silent)?.map_err(cause)
 }

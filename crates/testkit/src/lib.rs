@@ -3,8 +3,10 @@
 #![allow(clippy::unwrap_used, reason = "a fixture that cannot be built fails its test")]
 
 mod clerk;
+mod embedder;
 pub mod real;
 mod repo;
 
 pub use clerk::Clerk;
+pub use embedder::write_embedder;
 pub use repo::Repo;

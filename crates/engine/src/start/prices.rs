@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -17,6 +17,7 @@ use provost_workspace::Repository;
 use serde::Serialize;
 
 use crate::Engine;
+use crate::home::replace;
 
 /// What an update did.
 #[derive(Debug, Serialize)]
@@ -45,14 +46,18 @@ pub struct PriceChange {
 impl Engine {
     /// The prices that a run in `dir` would pay. What keeps some from counting goes to `notices`.
     pub fn prices(&self, dir: &Path, notices: &mut Vec<String>) -> Result<Prices> {
-        let head = Repository::discover(dir).and_then(|it| Ok((it.resolve("HEAD")?, it)));
-        let settings = match head {
-            Ok((head, repository)) => {
-                self.settings(&repository, &head, Settings::default(), notices)?
-            }
-            Err(_) => self.users_settings()?,
-        };
+        let settings = self.settings_at(dir, notices)?;
         Ok(self.listed_prices()?.with(settings.prices))
+    }
+
+    /// The settings that a run in `dir` would have, before any flags.
+    pub(super) fn settings_at(&self, dir: &Path, notices: &mut Vec<String>) -> Result<Settings> {
+        match Repository::discover(dir).and_then(|it| Ok((it.resolve("HEAD")?, it))) {
+            Ok((head, repository)) => {
+                self.settings(&repository, &head, Settings::default(), notices)
+            }
+            Err(_) => self.users_settings(),
+        }
     }
 
     /// Revises the table from a URL, or from a file as seen from `dir`. A failure changes nothing.
@@ -60,7 +65,7 @@ impl Engine {
         let source = if from.starts_with("http://") || from.starts_with("https://") {
             Source::new(
                 "the download",
-                &provost_gateway::download(from, Source::MOST_BYTES).await?,
+                &provost_gateway::download(from, Source::MOST_BYTES, |_| ()).await?,
             )?
         } else {
             Source::new(from, &read_catalog(&dir.join(from))?)?
@@ -116,12 +121,4 @@ fn read_catalog(path: &Path) -> Result<Vec<u8>> {
         Error::input(format!("cannot read {}: {}", path.display(), cause.kind()))
             .hint("give --from a file, or a URL that begins with https://")
     })
-}
-
-/// Readers, and a power cut, find the old file or the new one.
-fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(file).map(drop)?)
 }

@@ -59,7 +59,7 @@ impl Engine {
         Ok(flags.or(own).or(users))
     }
 
-    pub(super) fn users_settings(&self) -> Result<Settings> {
+    pub(crate) fn users_settings(&self) -> Result<Settings> {
         let config = self.home.config_file();
         if !config.exists() {
             return Ok(Settings::default());

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use provost_core::error::did_you_mean;
+use provost_core::freshness::Criticality;
 use provost_core::id::{LaneName, TaskId};
 use provost_core::lane::DEFAULT_LANE;
 use provost_core::limits::Limits;
@@ -159,6 +160,12 @@ impl Findings {
                 if is_fault { &mut self.problems } else { &mut self.warnings }.push(error);
             }
         }
+        if file.owner == Owner::Repository && settings.embedding_model.is_some() {
+            let warning = Error::input("`embedding_model` has no effect in a repository")
+                .at(&file.path, line_of(file, "embedding_model"))
+                .hint("set it in your own config.toml");
+            self.warnings.push(warning);
+        }
         settings.distrust().into_iter().for_each(|(key, _)| self.ask_trust(file, key));
     }
 
@@ -178,7 +185,7 @@ impl Findings {
             deps: Vec::new(),
             scope: Scope::default(),
             priority: DEFAULT_PRIORITY,
-            criticality: Default::default(),
+            criticality: Criticality::Low,
         };
         self.problems.extend(match &file.source {
             Ok(source) => plan::read(source, &template, lanes).err().unwrap_or_default(),
