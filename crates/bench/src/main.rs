@@ -3,6 +3,7 @@
 
 mod engine;
 mod gateway;
+mod index;
 mod ledger;
 mod measure;
 mod policy;
@@ -36,6 +37,8 @@ enum Benchmark {
     Policy,
     /// The model gateway's latency, throughput and memory, beside the LiteLLM proxy
     Gateway(gateway::Options),
+    /// The code index's cost and the quality of its answers, beside codegraph
+    Index(index::Options),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
     let all_met = rig::Rig::new(&binary).and_then(|rig| match benchmark {
         Benchmark::Sandbox(options) => sandbox::run(&rig, &options),
         Benchmark::Gateway(options) => gateway::run(&rig, &options),
+        Benchmark::Index(options) => index::run(&rig, &options),
         Benchmark::Policy => policy::run(),
         Benchmark::Engine(options) => engine::run(&rig, &options),
     });

@@ -22,6 +22,10 @@ impl Rig {
         Ok(Self { binary, scratch: TempDir::new().doing("create a scratch folder")? })
     }
 
+    pub(crate) fn binary(&self) -> &Path {
+        &self.binary
+    }
+
     /// An empty folder. It stays until the end, so that removing it disturbs no measurement.
     pub(crate) fn folder(&self) -> Result<PathBuf> {
         TempDir::new_in(&self.scratch).map(TempDir::keep).doing("create a folder")

@@ -7,7 +7,37 @@ pub(crate) struct Table {
     pub(crate) all_met: bool,
 }
 
+/// The bound that a figure must keep.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
 impl Table {
+    /// A table without ratios, for [`Self::figure`] and [`Self::fact`].
+    pub(crate) fn of_figures(title: &str, [ours, peer]: [&str; 2]) -> Self {
+        println!("\n{title}\n{:34}{ours:>12}{peer:>12}  target", "");
+        Self { all_met: true }
+    }
+
+    /// Judges `figure`, which the first cell shows.
+    pub(crate) fn figure(&mut self, name: &str, cells: [String; 2], target: Target, figure: f64) {
+        let (is_met, sign, bound) = match target {
+            Target::AtLeast(least) => (figure >= least, ">=", least),
+            Target::AtMost(most) => (figure <= most, "<=", most),
+        };
+        self.all_met &= is_met;
+        let ([ours, peer], verdict) = (cells, if is_met { "met" } else { "MISSED" });
+        let bound = (bound * 100.0).round() / 100.0;
+        println!("  {name:32}{ours:>12}{peer:>12}  {sign} {bound:<4} {verdict}");
+    }
+
+    /// A row that has no target.
+    pub(crate) fn fact(&self, name: &str, [ours, peer]: [String; 2]) {
+        println!("  {name:32}{ours:>12}{peer:>12}");
+    }
+
     pub(crate) fn begin(title: &str, [ours, peer]: [&str; 2]) -> Self {
         println!("\n{title}\n{:34}{ours:>12}{peer:>12}{:>8}{:>8}  target", "", "ratio", "(cpu)");
         Self { all_met: true }
