@@ -49,6 +49,8 @@ pub struct Assignment {
     pub command_timeout: Duration,
     /// What the lane changes about the tools.
     pub outfit: Outfit,
+    /// The code index of its workspace.
+    pub index: Option<std::sync::Arc<dyn crate::tools::CodeIndex>>,
     /// How many replies this attempt may get, those before a resume included.
     pub max_steps: u32,
     /// The task's prompts, replies, tool calls, staged patches and results, over all attempts.
@@ -119,6 +121,7 @@ pub async fn run(
 ) -> Result<Outcome, Stop> {
     let Assignment { root, test_command, command_timeout, outfit, history, .. } = assignment;
     let bench = Bench::new(sandbox, authority, root, test_command, command_timeout, outfit.shell)?;
+    let bench = bench.with_index(assignment.index);
     let mut agent = Agent {
         bench,
         tools: Registry::builtin().fitted(outfit),

@@ -1,6 +1,7 @@
 //! Internal to Provost: the built-in agent, its tools, and the set-up of other agents.
 
 pub mod builtin;
+pub mod mcp;
 pub mod profile;
 mod stop;
 pub mod tools;

@@ -2,8 +2,10 @@
 
 mod ask;
 mod bench;
+mod call;
 mod class;
 mod command;
+mod index;
 mod patch;
 mod plain;
 mod read;
@@ -23,6 +25,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use bench::{Bench, Context};
+pub(crate) use call::headline;
+pub use index::{CodeIndex, Seen, Sight};
 pub(crate) use patch::{Landed, landed};
 pub use plain::ShellAccess;
 

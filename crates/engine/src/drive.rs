@@ -17,6 +17,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::fresh::SharedIndex;
 use crate::journal::{Journal, Scribe};
 use crate::run::{Run, blocking};
 use crate::slots::Slots;
@@ -84,6 +85,7 @@ impl Driver {
             winding_down: CancellationToken::new(),
             aborting: CancellationToken::new(),
             baselines: Mutex::default(),
+            index: SharedIndex::new(&engine, &spec.repository)?,
             id,
             spec,
             journal,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use provost_agents::{Assignment, Interruption, Model, Recorded, Stop, builtin};
 use provost_core::activity::Activity;
 use provost_core::event::{Entry, Event};
+use provost_core::freshness::Criticality;
 use provost_core::id::{ModelName, RunId, TaskId, TreeId};
 use provost_core::lane::Forbidden;
 use provost_core::mask::Masker;
@@ -23,6 +24,7 @@ use provost_workspace::{Conflicts, Repository, Store};
 use serde::Serialize;
 
 use self::stand_in::StandIn;
+use crate::fresh::{Bell, Place, SharedIndex};
 use crate::{Engine, steps};
 
 /// What a replay found.
@@ -46,6 +48,7 @@ struct Replay<'a> {
     ledger: &'a Ledger,
     store: Store,
     host: Host,
+    index: SharedIndex,
     masker: Arc<Masker>,
     model: ModelName,
     /// The command lines that each task was refused.
@@ -114,6 +117,7 @@ impl Engine {
         let mut replay = Replay {
             ledger,
             store: Store::open(&repository, &self.home.run_dir(run))?,
+            index: SharedIndex::new(self, &end.spec.repository)?,
             host: self.host(repository.root()),
             masker: Arc::new(self.masker(Some(&repository), &end.spec)),
             model: model.clone(),
@@ -231,7 +235,10 @@ impl Replay<'_> {
             listen: false,
         };
         let sandbox = Sandbox::start(&self.host, layout, stand_in.clone()).await?;
+        let place = Place::checkout(&self.store, &workspace, &task.base);
+        let index = self.index.at(place, Criticality::High, stand_in.clone(), &Bell::default());
         let assignment = Assignment {
+            index: Some(index),
             model: self.model.clone(),
             brief: task.card.goal.clone(),
             root: spec.repository.clone(),

@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::Home;
+use crate::fresh::SharedIndex;
 use crate::journal::Journal;
 use crate::slots::Slots;
 
@@ -31,6 +32,7 @@ pub(crate) struct Run {
     pub(crate) gateway: Gateway,
     pub(crate) masker: Arc<Masker>,
     pub(crate) slots: Slots,
+    pub(crate) index: SharedIndex,
     /// Whether someone is at a terminal to answer questions.
     pub(crate) attended: watch::Receiver<bool>,
     /// Fires when the run is to wind down. Agents stop at their next clean place.

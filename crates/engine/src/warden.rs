@@ -21,6 +21,7 @@ use provost_core::spec::OnViolation;
 use provost_core::state::{Ruling, TaskState};
 use tokio_util::sync::CancellationToken;
 
+use crate::fresh::Bell;
 use crate::journal::Scribe;
 use crate::judge::Judge;
 use crate::purse::{self, Bid, Outcome, Purse};
@@ -37,6 +38,7 @@ pub(crate) struct Warden {
     /// Fires once a request was halted, and when the sandbox is done with.
     pub(crate) over: CancellationToken,
     question: OnceLock<QuestionId>,
+    pub(crate) bell: Bell,
 }
 
 /// What one look at the state says of a request.
@@ -71,6 +73,7 @@ impl Warden {
             is_gate,
             over: CancellationToken::new(),
             question: OnceLock::new(),
+            bell: Bell::default(),
         })
     }
 
@@ -211,6 +214,7 @@ impl Authority for Warden {
     }
 
     async fn observe(&self, activity: Activity, blobs: Vec<Blob>) -> Result<(), Halted> {
+        self.bell.hear(&activity);
         self.run
             .journal
             .enqueue(self.task.clone(), activity.into(), blobs)

@@ -1,6 +1,7 @@
 //! A program that works in the user's own folder, confined and recorded, with a person before it.
 
 mod record;
+mod tools;
 mod transcript;
 mod watcher;
 
@@ -9,7 +10,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use provost_agents::mcp::{self, Menu, Questions};
 use provost_agents::profile::{Kit, Launch};
+use provost_agents::tools::Registry;
 use provost_core::activity::Exit;
 use provost_core::authority::Standing;
 use provost_core::id::TaskId;
@@ -17,7 +20,7 @@ use provost_core::spec::RunSpec;
 use provost_core::state::Halt;
 use provost_core::summary::Summary;
 use provost_core::{Error, Result};
-use provost_gateway::Session;
+use provost_gateway::{Serving, Session};
 use provost_sandbox::{Command, Sandbox};
 use provost_workspace::in_place::Guards;
 use rustix::process::Signal;
@@ -25,6 +28,7 @@ use serde::Serialize;
 
 pub(crate) use self::record::Record;
 pub use self::record::Undo;
+pub(crate) use self::tools::{Gear, outfit};
 pub use self::transcript::Transcript;
 pub use self::watcher::Tally;
 pub(crate) use self::watcher::Watcher;
@@ -49,6 +53,7 @@ pub struct Watch {
     pub(crate) watcher: Arc<Watcher>,
     pub(crate) sandbox: Sandbox,
     pub(crate) session: Session,
+    pub(crate) gear: Gear,
     pub(crate) dir: PathBuf,
     pub(crate) argv: Vec<String>,
     /// The set-up of an agent that has a profile.
@@ -120,9 +125,16 @@ impl Watch {
         Ok(Watched { exit: exit?, run: run?, tally: self.watcher.tally() })
     }
 
-    async fn supervise(&self, stdio: [OwnedFd; 3]) -> Result<Exit> {
+    fn serve(&self, session: &Session) -> Result<Serving> {
         let no_port = || Error::machine("the sandbox has no port for the gateway");
-        let serving = self.session.serve(self.sandbox.take_listener().ok_or_else(no_port)?)?;
+        session.serve(self.sandbox.take_listener().ok_or_else(no_port)?)
+    }
+
+    async fn supervise(&self, stdio: [OwnedFd; 3]) -> Result<Exit> {
+        let registry = Registry::builtin().fitted(outfit(&self.gear.lane));
+        let (face, mut calls) = mcp::open(registry, Menu::Whole, Questions::Refused);
+        let serving = self.serve(&self.session.clone().with_tools(face.over_http()))?;
+        let bench = self.bench()?;
         let user = self.record.engine.env();
         let terminal = TERMINAL_VARIABLES
             .iter()
@@ -142,7 +154,7 @@ impl Watch {
             .standing(if self.allowlisted { Standing::Judged } else { Standing::Allowed })
             .timeout(Duration::MAX);
         let (exit, limit) = tokio::select! {
-            ended = self.sandbox.run_attached(command, stdio) => ended?,
+            ended = calls.perform_during(&bench, self.sandbox.run_attached(command, stdio)) => ended?,
             fault = self.obey_stop() => return Err(fault),
         };
         serving.close().await;
@@ -155,18 +167,21 @@ impl Watch {
 
     /// Ends the program when the run is told to stop. Returns only if the ledger fails.
     async fn obey_stop(&self) -> Error {
+        if let Err(fault) = self.until_stopped().await {
+            return fault;
+        }
         let mut signal = Signal::TERM;
         loop {
-            tokio::time::sleep(GLANCE).await;
-            match self.record.journal.read(|state| matches!(state.halt, Some(Halt::Stop(_)))).await
-            {
-                Ok(false) => {}
-                Ok(true) => {
-                    self.sandbox.signal(std::mem::replace(&mut signal, Signal::KILL));
-                    tokio::time::sleep(GRACE).await;
-                }
-                Err(fault) => return fault,
-            }
+            self.sandbox.signal(std::mem::replace(&mut signal, Signal::KILL));
+            tokio::time::sleep(GRACE).await;
         }
+    }
+
+    async fn until_stopped(&self) -> Result<()> {
+        let journal = &self.record.journal;
+        while !journal.read(|state| matches!(state.halt, Some(Halt::Stop(_)))).await? {
+            tokio::time::sleep(GLANCE).await;
+        }
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod gc;
 mod init;
 mod key;
 mod log;
+mod mcp;
 mod pause;
 mod policy;
 mod prices;
@@ -58,6 +59,7 @@ pub(crate) enum Command {
     Verify(verify::Args),
     Key(key::Args),
     Replay(replay::Args),
+    Mcp(mcp::Args),
     Workflow(workflow::Args),
     Policy(policy::Args),
     Init(init::Args),
@@ -91,6 +93,7 @@ impl Command {
             Self::Key(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Replay(args) => args.run(context),
+            Self::Mcp(args) => args.run(context),
             Self::Workflow(args) => args.run(context),
             Self::Policy(args) => args.run(context),
             Self::Init(args) => args.run(context),

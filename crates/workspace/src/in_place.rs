@@ -37,6 +37,13 @@ impl Folder {
         Self { root: root.to_owned(), git: GitDirs::of(root) }
     }
 
+    /// Its untracked files like `.env`, relative to its top.
+    pub fn secret_files(&self) -> provost_core::Result<Vec<PathBuf>> {
+        let mut scan = scan::Scan::of(self, &Default::default());
+        scan.add_tracked(self)?;
+        Ok(scan.secrets.into_iter().collect())
+    }
+
     /// Its top.
     pub fn root(&self) -> &Path {
         &self.root

@@ -120,6 +120,11 @@ impl Workspace {
         }
     }
 
+    /// The folder of its files, without the ignored ones that are laid under them.
+    pub fn checkout(&self) -> &Path {
+        &self.checkout
+    }
+
     /// A folder for the sandbox's home and `/tmp`, which a reset empties.
     pub fn scratch(&self) -> &Path {
         &self.scratch

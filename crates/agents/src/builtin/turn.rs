@@ -3,15 +3,11 @@
 use futures::future::join_all;
 use provost_core::activity::Activity;
 use provost_core::mask::Blob;
-use provost_core::policy::Request;
 
 use super::reply::Call;
 use super::{Agent, Interruption, shown};
 use crate::Stop;
-use crate::tools::{Action, Effect, Failure, Landed, landed};
-
-/// Characters of a call's summary.
-const LONGEST_SUMMARY: usize = 200;
+use crate::tools::{Action, Effect, Landed, headline, landed};
 
 const UNKNOWN: &str = "This call was interrupted, and its outcome is unknown: it may have done \
     none, part or all of its work. It was not run again. Check before you repeat it.";
@@ -92,9 +88,7 @@ impl Agent<'_> {
     }
 
     async fn announce(&mut self, call: &Call, action: Option<&dyn Action>) -> Result<(), Stop> {
-        let words = action.map_or_else(|| "(a bad call)".to_owned(), Action::summary);
-        let line = words.split_whitespace().collect::<Vec<_>>().join(" ");
-        let summary = line.chars().filter(|c| !c.is_control()).take(LONGEST_SUMMARY).collect();
+        let summary = headline(action);
         let (call_id, tool_id) = (call.id.clone(), call.tool_id.clone());
         self.record(Activity::ToolCall { call_id, tool_id, summary }, None).await
     }
@@ -105,21 +99,7 @@ impl Agent<'_> {
         action: Result<Box<dyn Action>, String>,
     ) -> Result<(bool, Blob), Stop> {
         let context = self.bench.context(&call.id);
-        let done = match action {
-            Ok(action) => {
-                let (tool_id, summary) = (call.tool_id.clone(), action.summary());
-                match context.permit(Request::Tool { tool_id, summary }).await {
-                    Ok(()) => action.run(&context).await,
-                    Err(refusal) => Err(refusal),
-                }
-            }
-            Err(fault) => Err(Failure::Error(fault)),
-        };
-        let (ok, mut text) = match done {
-            Ok(text) => (true, text),
-            Err(Failure::Error(text)) => (false, text),
-            Err(Failure::Stop(stop)) => return Err(stop),
-        };
+        let (ok, mut text) = context.perform(&call.tool_id, action).await?;
         if call.started && self.effect(call) == Effect::Runs {
             text.insert_str(0, REPEATED);
         }

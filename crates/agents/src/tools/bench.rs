@@ -1,7 +1,7 @@
 //! What tools work with: the sandbox, its view of the workspace, and the authority.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use provost_core::policy::{Access, Request};
 use provost_core::{Doing, Result};
 use provost_sandbox::Sandbox;
 
-use super::{Failure, ShellAccess};
+use super::{CodeIndex, Failure, ShellAccess};
 
 /// How the paths begin under which whole outputs can be read.
 const OUTPUT: &str = "output:";
@@ -22,7 +22,8 @@ const ROOM_FOR_OUTPUTS: usize = 24 << 20;
 
 /// All that the tools of one attempt share.
 pub struct Bench<'a> {
-    pub(crate) sandbox: &'a Sandbox,
+    /// None where the tools only read.
+    pub(crate) sandbox: Option<&'a Sandbox>,
     pub(crate) authority: &'a dyn Authority,
     /// The workspace as the sandbox sees it. Its path means something else out here, so every
     /// file is opened through this.
@@ -31,6 +32,7 @@ pub struct Bench<'a> {
     pub(crate) test_command: Option<String>,
     pub(crate) command_timeout: Duration,
     pub(crate) shell: ShellAccess,
+    pub(crate) index: Option<Arc<dyn CodeIndex>>,
     outputs: Mutex<VecDeque<(String, Arc<str>)>>,
 }
 
@@ -52,8 +54,34 @@ impl<'a> Bench<'a> {
         shell: ShellAccess,
     ) -> Result<Self> {
         let workspace = sandbox.workspace().try_clone_to_owned().doing("open the workspace")?;
-        let (dir, outputs) = (Arc::new(Dir::from(workspace)), Mutex::default());
-        Ok(Self { sandbox, authority, dir, root, test_command, command_timeout, shell, outputs })
+        let bench = Self::on(Dir::from(workspace), authority, root);
+        Ok(Self { sandbox: Some(sandbox), test_command, command_timeout, shell, ..bench })
+    }
+
+    /// A bench for tools that only read the folder `root`.
+    pub fn reading(authority: &'a dyn Authority, root: &Path) -> Result<Self> {
+        let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority());
+        Ok(Self::on(dir.doing(format_args!("open {}", root.display()))?, authority, root.into()))
+    }
+
+    fn on(dir: Dir, authority: &'a dyn Authority, root: PathBuf) -> Self {
+        Self {
+            sandbox: None,
+            authority,
+            dir: Arc::new(dir),
+            root,
+            test_command: None,
+            command_timeout: Duration::ZERO,
+            shell: ShellAccess::default(),
+            index: None,
+            outputs: Mutex::default(),
+        }
+    }
+
+    /// The same, with the code index of its workspace.
+    #[must_use]
+    pub fn with_index(self, index: Option<Arc<dyn CodeIndex>>) -> Self {
+        Self { index, ..self }
     }
 
     /// The context for the tool call `call_id`.

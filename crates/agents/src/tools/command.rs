@@ -153,15 +153,15 @@ async fn run(
     timeout: Duration,
 ) -> Result<String, Failure> {
     let bench = context.bench;
-    let finished =
-        match bench.sandbox.run(command.timeout(timeout.min(bench.command_timeout))).await {
-            Ok(finished) => finished,
-            Err(fault) => {
-                // A halt takes the sandbox down too, and is then the real cause.
-                bench.authority.told().await?;
-                return Err(Failure::Stop(Stop::Fault(fault)));
-            }
-        };
+    let sandbox = bench.sandbox.ok_or_else(|| "there is no sandbox to run it in".to_owned())?;
+    let finished = match sandbox.run(command.timeout(timeout.min(bench.command_timeout))).await {
+        Ok(finished) => finished,
+        Err(fault) => {
+            // A halt takes the sandbox down too, and is then the real cause.
+            bench.authority.told().await?;
+            return Err(Failure::Stop(Stop::Fault(fault)));
+        }
+    };
     // A halt kills the command. It is then left without a result, to be settled on resume.
     if finished.limit.is_none() && finished.exit == Exit::Signal(9) {
         bench.authority.told().await?;

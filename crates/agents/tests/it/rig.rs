@@ -61,6 +61,7 @@ impl Rig {
             test_command: Some("sh check.sh".into()),
             command_timeout: Duration::from_secs(60),
             outfit: provost_agents::tools::Outfit::default(),
+            index: None,
             max_steps: 20,
             history: self.history(),
             briefed: false,

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use provost_agents::profile::Kit;
 use provost_core::event::Event;
+use provost_core::freshness::Criticality;
 use provost_core::id::{CommitId, Digest, ModelName, NodeId, RunId};
 use provost_core::lane::{Lane, Rule};
 use provost_core::mask::Masker;
@@ -30,10 +31,11 @@ use provost_workspace::in_place::{Folder, Guards, Snapshot};
 
 use super::Unrecorded;
 use super::agent::model_for;
+use crate::fresh::{Place, SharedIndex};
 use crate::home::make_private;
 use crate::journal::Journal;
 use crate::judge::Judge;
-use crate::watch::{self, Record, Watch, Watcher};
+use crate::watch::{self, Gear, Record, Watch, Watcher};
 use crate::{Engine, egress};
 
 /// What a user wants watched.
@@ -61,6 +63,8 @@ impl Engine {
         if settings.budget.is_none() && !gateway.providers().is_empty() {
             notices.push("model calls are metered, and have no cap (--budget sets one)".to_owned());
         }
+
+        let index = SharedIndex::new(self, root)?;
 
         let (id, lock) = self.new_run()?;
         let mut unrecorded = Unrecorded(Some(self.home.run_dir(&id)));
@@ -130,6 +134,8 @@ impl Engine {
             lane.name.clone(),
             judge,
         ));
+        let index = index.at(Place::Folder, Criticality::Low, watcher.clone(), &watcher.bell);
+        let gear = Gear { lane, test_command: settings.test, index };
         let engine = self.clone();
         let record = Record { engine, id, _lock: lock, journal, masker, folder, snapshot };
         let mut sandbox = match Sandbox::start(&host, confined, watcher.clone()).await {
@@ -145,6 +151,7 @@ impl Engine {
             watcher,
             sandbox,
             session,
+            gear,
             dir,
             argv,
             kit,
@@ -154,7 +161,7 @@ impl Engine {
     }
 
     /// All in the folder is open to the program.
-    fn check_watchable(&self, root: &Path) -> Result<()> {
+    pub(crate) fn check_watchable(&self, root: &Path) -> Result<()> {
         self.home.data()?;
         let home = self.env.get("HOME").map(PathBuf::from);
         let mut private = home.into_iter().chain(self.home.folders());
@@ -169,7 +176,7 @@ impl Engine {
         }
     }
 
-    fn watch_rules(
+    pub(crate) fn watch_rules(
         &self,
         folder: &Folder,
         flags: Settings,
@@ -257,7 +264,7 @@ fn spec(
         deps: Vec::new(),
         scope: Scope::default(),
         priority: DEFAULT_PRIORITY,
-        criticality: Default::default(),
+        criticality: Criticality::Low,
     };
     let no_steps = Workflow {
         description: "A watch takes no steps.".to_owned(),

@@ -7,11 +7,14 @@ mod builtin;
 mod counts;
 mod program;
 mod third_party;
+mod tools;
 
 use std::fs;
 use std::sync::Arc;
 
 use provost_agents::Stop;
+use provost_agents::mcp::{self, Menu, Questions};
+use provost_agents::tools::{CodeIndex, Registry};
 use provost_core::event::Event;
 use provost_core::id::{ModelName, TaskId};
 use provost_core::policy::Exempt;
@@ -27,6 +30,7 @@ pub(crate) use self::builtin::history;
 use self::third_party::Guest;
 use super::{Cut, Findings, Step};
 use crate::egress;
+use crate::fresh::Place;
 use crate::run::{Run, blocking};
 use crate::warden::Warden;
 
@@ -53,6 +57,7 @@ struct Attempt<'a> {
     sandbox: &'a Sandbox,
     warden: &'a Warden,
     session: &'a Session,
+    index: Arc<dyn CodeIndex>,
 }
 
 impl Step {
@@ -130,13 +135,24 @@ impl Step {
         let mut proxy = egress::proxy(&mut sandbox, rules, warden.clone(), &run.gateway, &run.env);
         let _proxying = egress::serve_alone(&sandbox, proxy.take_if(|_| !is_inside))?;
         let session = run.gateway.session(warden.clone()).with_proxy(proxy);
-        let attempt =
-            Attempt { step: self, number, sandbox: &sandbox, warden: &warden, session: &session };
+        let registry = Registry::builtin().fitted(self.lane().into());
+        let (face, calls) = mcp::open(registry, Menu::Whole, Questions::Asked);
+        let session = session.with_tools(face.over_http());
+        let place = Place::checkout(&run.store, workspace, &self.task.base);
+        let index = run.index.at(place, self.task.card.criticality, warden.clone(), &warden.bell);
+        let attempt = Attempt {
+            step: self,
+            number,
+            sandbox: &sandbox,
+            warden: &warden,
+            session: &session,
+            index,
+        };
         let work = async {
             match &worker {
                 Worker::Builtin(model) => attempt.builtin(model).await,
-                Worker::Command(line) => attempt.command(line).await,
-                Worker::Guest(guest) => attempt.third_party(guest).await,
+                Worker::Command(line) => attempt.with_tools(calls, attempt.command(line)).await,
+                Worker::Guest(guest) => attempt.with_tools(calls, attempt.third_party(guest)).await,
             }
         };
         let report = tokio::select! {

@@ -45,7 +45,9 @@ impl Step {
         let commit = move |store: &provost_workspace::Store| {
             Ok(Revision { commit: store.commit(&tree, &tip.commit, &message)?, tree })
         };
-        findings.events.push(Event::Delivered { result: self.run.git(commit).await? });
+        let result = self.run.git(commit).await?;
+        self.run.index.merged(&result.commit);
+        findings.events.push(Event::Delivered { result });
         Ok(outcome::DELIVERED)
     }
 

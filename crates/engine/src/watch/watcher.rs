@@ -18,6 +18,7 @@ use serde::Serialize;
 
 use super::task;
 use crate::Home;
+use crate::fresh::Bell;
 use crate::journal::Journal;
 use crate::judge::Judge;
 use crate::purse::{self, Outcome, Purse};
@@ -34,6 +35,7 @@ pub(crate) struct Watcher {
     masker: Arc<Masker>,
     judge: Judge,
     notes: Mutex<Notes>,
+    pub(crate) bell: Bell,
 }
 
 /// How often a watched program did what, by name.
@@ -63,7 +65,7 @@ impl Watcher {
         judge: Judge,
     ) -> Self {
         let purse = Purse { journal: journal.clone(), home, task: task(), lane };
-        Self { journal, purse, masker, judge, notes: Mutex::default() }
+        Self { journal, purse, masker, judge, notes: Mutex::default(), bell: Bell::default() }
     }
 
     pub(super) fn tally(&self) -> Tally {
@@ -91,6 +93,7 @@ impl Watcher {
     }
 
     fn note(&self, activity: &Activity) {
+        self.bell.hear(activity);
         let tally = &mut self.notes().tally;
         match activity {
             Activity::Exec { exec, allowed, .. } => {
@@ -154,6 +157,10 @@ impl Authority for Watcher {
     async fn permit(&self, request: Request) -> Result<Verdict, Halted> {
         let refusal = self.enforce(&self.judge.rules.judge(&request)).await?;
         Ok(refusal.map_or(Verdict::Allow(()), Verdict::Deny))
+    }
+
+    fn allows(&self, request: &Request) -> bool {
+        self.judge.rules.judge(request).allows()
     }
 
     async fn release_masked(&self, name: &str) -> Result<(), Halted> {

@@ -67,7 +67,7 @@ impl Args {
     }
 }
 
-fn summary(Watched { run, exit, tally }: &Watched) -> String {
+pub(super) fn summary(Watched { run, exit, tally }: &Watched) -> String {
     let id = &run.run_id;
     let changed = match run.changes.len() {
         0 => "nothing".to_owned(),

@@ -38,6 +38,7 @@ impl Attempt<'_> {
             test_command: run.spec.test.as_deref().map(|line| run.masker.restore(line)),
             command_timeout: Duration::from_secs(self.step.lane().limits.command_seconds),
             outfit: self.step.lane().into(),
+            index: Some(self.index.clone()),
             max_steps: run.spec.max_steps,
             history: history.into_iter().map(|(_, recorded)| recorded).collect(),
             briefed: briefs.contains(&self.number),

@@ -1,0 +1,85 @@
+//! The authority of tools that only read, outside any run: rules and masks, but no record.
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use provost_core::Result;
+use provost_core::activity::{Activity, Exec};
+use provost_core::authority::{Authority, Halted, Standing, Verdict};
+use provost_core::budget::{Quote, Reservation, Settlement};
+use provost_core::mask::{Blob, Masker};
+use provost_core::policy::{Request, Rulebook};
+use provost_workspace::in_place::Folder;
+
+use crate::Engine;
+
+pub(super) struct Reader {
+    rules: Rulebook,
+    masker: Masker,
+    /// The files that a sandbox would blank, relative to the project.
+    secrets: Vec<PathBuf>,
+}
+
+impl Reader {
+    pub(super) fn new(engine: &Engine, folder: &Folder, rules: Rulebook) -> Result<Self> {
+        let secrets = folder.secret_files()?;
+        let files: Vec<_> = secrets.iter().map(|path| folder.root().join(path)).collect();
+        Ok(Self { rules, masker: engine.masker_with(folder.root(), &files, ""), secrets })
+    }
+
+    fn refusal(&self, request: &Request) -> Option<String> {
+        if let Request::Path { path, .. } = request
+            && self.secrets.iter().any(|secret| secret == Path::new(path))
+        {
+            return Some(format!("`{path}` holds secrets, and is not shown to agents"));
+        }
+        Some(self.rules.judge(request)).filter(|it| !it.allows()).map(|it| it.reason())
+    }
+}
+
+#[async_trait]
+impl Authority for Reader {
+    fn masker(&self) -> &Masker {
+        &self.masker
+    }
+
+    async fn record(&self, _: Activity, _: Vec<Blob>) -> Result<(), Halted> {
+        Ok(())
+    }
+
+    async fn observe(&self, _: Activity, _: Vec<Blob>) -> Result<(), Halted> {
+        Ok(())
+    }
+
+    async fn admit(&self, _: Exec, _: Standing) -> Result<Verdict<Standing>, Halted> {
+        Err(Halted)
+    }
+
+    async fn permit(&self, request: Request) -> Result<Verdict, Halted> {
+        Ok(self.refusal(&request).map_or(Verdict::Allow(()), Verdict::Deny))
+    }
+
+    fn allows(&self, request: &Request) -> bool {
+        self.refusal(request).is_none()
+    }
+
+    async fn release_masked(&self, _: &str) -> Result<(), Halted> {
+        Ok(())
+    }
+
+    async fn reserve(&self, _: Quote, _: Blob) -> Result<Reservation, Halted> {
+        Err(Halted)
+    }
+
+    async fn settle(&self, _: Reservation, _: Settlement) -> Result<(), Halted> {
+        Err(Halted)
+    }
+
+    async fn ask(&self, _: &str, _: &str, _: Vec<String>) -> Result<String, Halted> {
+        Err(Halted)
+    }
+
+    async fn told(&self) -> Result<Vec<String>, Halted> {
+        Ok(Vec::new())
+    }
+}

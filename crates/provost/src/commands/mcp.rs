@@ -1,0 +1,58 @@
+//! `provost mcp`
+
+use provost_core::id::LaneName;
+use provost_core::{Doing, Result};
+use provost_engine::{McpRequest, Menu};
+use provost_formats::settings::Settings;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::{Context, Exit};
+use crate::{show, terminal};
+
+/// Serve the code index and the other tools to your editor or agent, by MCP on stdio
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// List only the tools that a coding agent lacks, which saves tokens
+    #[arg(long)]
+    lean: bool,
+    /// Hold the tools to this lane's rules
+    #[arg(long, value_name = "NAME")]
+    lane: Option<String>,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let request = McpRequest {
+            dir: &context.dir,
+            flags: Settings { lane: self.lane.map(LaneName::new), ..Settings::default() },
+            menu: if self.lean { Menu::Lean } else { Menu::Whole },
+            notice: &|text| terminal::err(show::note(text)),
+        };
+        let runtime = tokio::runtime::Runtime::new().doing("start threads")?;
+        let watched = runtime.block_on(async {
+            let pipes = (tokio::io::stdin(), tokio::io::stdout());
+            context.engine.mcp(request, pipes, interrupt()?).await
+        });
+        // A read of standard input cannot be called off.
+        runtime.shutdown_background();
+        if let Some(watched) = watched? {
+            terminal::err(super::watch::summary(&watched));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Clients end a server by a signal as often as by closing its input.
+fn interrupt() -> Result<impl Future<Output = ()>> {
+    let listen = |kind| signal(kind).doing("listen for signals");
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut hangup = listen(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
