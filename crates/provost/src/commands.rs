@@ -9,6 +9,7 @@ mod diff;
 mod doctor;
 mod export;
 mod gc;
+mod index;
 mod init;
 mod key;
 mod log;
@@ -61,6 +62,7 @@ pub(crate) enum Command {
     Replay(replay::Args),
     Mcp(mcp::Args),
     Workflow(workflow::Args),
+    Index(index::Args),
     Policy(policy::Args),
     Init(init::Args),
     Check(check::Args),
@@ -95,6 +97,7 @@ impl Command {
             Self::Replay(args) => args.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Workflow(args) => args.run(context),
+            Self::Index(args) => args.run(context),
             Self::Policy(args) => args.run(context),
             Self::Init(args) => args.run(context),
             Self::Check(args) => args.run(context),
