@@ -1,6 +1,14 @@
 //! From the text of a source file to its facts.
 
 pub(crate) mod builder;
+mod c;
+mod java;
+mod preamble;
+mod go;
+mod python;
+mod rust;
+mod script;
+mod syntax;
 mod markdown;
 
 use std::cell::RefCell;
@@ -23,6 +31,16 @@ thread_local! {
 /// What a file defines, binds and calls. Text that does not parse gives what can be read of it.
 pub fn facts(language: Language, text: &str) -> Facts {
     match language {
+        Language::Python => parsed(tree_sitter_python::LANGUAGE, text, python::walk),
+        Language::Java => parsed(tree_sitter_java::LANGUAGE, text, java::walk),
+        Language::C | Language::Cpp => c::facts(language, text),
+        Language::Rust => parsed(tree_sitter_rust::LANGUAGE, text, rust::walk),
+        Language::Go => parsed(tree_sitter_go::LANGUAGE, text, go::walk),
+        Language::TypeScript => {
+            parsed(tree_sitter_typescript::LANGUAGE_TYPESCRIPT, text, script::walk)
+        }
+        Language::Tsx => parsed(tree_sitter_typescript::LANGUAGE_TSX, text, script::walk),
+        Language::JavaScript => parsed(tree_sitter_javascript::LANGUAGE, text, script::walk),
         Language::Markdown => markdown::extract(text),
         _ => Builder::new(text).finish(),
     }

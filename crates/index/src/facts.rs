@@ -94,6 +94,8 @@ pub struct Definition {
     pub is_test: bool,
     /// Whether it only announces what is defined elsewhere, as a C prototype does.
     pub is_declaration: bool,
+    /// Whether only its file and those that include it see it, as with C's `static`.
+    pub is_private: bool,
 }
 
 /// The kinds of definition.
@@ -137,6 +139,10 @@ pub enum Expression {
     Container(ExpressionId),
     /// What indexing, iterating or unwrapping the expression gives.
     Item(ExpressionId),
+    /// One of two.
+    Either(ExpressionId, ExpressionId),
+    /// A value whose members are the names of a scope, such as an object literal or a tuple.
+    Record(ScopeId),
     /// The type around the scope. `self` and `this` are an instance of it.
     OwnType(ScopeId),
     /// The bases of the type around the scope.
@@ -160,6 +166,8 @@ pub struct Binding {
     pub value: ExpressionId,
     /// The line on which it is bound.
     pub line: u32,
+    /// The last line of its branch. Past that, an earlier value may still hold.
+    pub branch_end: u32,
 }
 
 /// All the names of a module or a type, brought into a scope.
@@ -214,6 +222,31 @@ pub enum Mention {
     Package,
 }
 
+/// An import or an assignment that gives something another name.
+#[derive(Debug, Clone, Copy)]
+pub struct Renaming {
+    /// The name that it gains.
+    pub new: StringId,
+    /// The name that it had.
+    pub old: StringId,
+    /// What is named.
+    pub value: ExpressionId,
+    /// The line on which that happens.
+    pub line: u32,
+}
+
+impl Kind {
+    /// Whether it has members and instances.
+    pub fn is_type(self) -> bool {
+        matches!(self, Self::Class | Self::Interface)
+    }
+
+    /// Whether it has a body that runs.
+    pub fn is_function(self) -> bool {
+        matches!(self, Self::Function | Self::Method | Self::Property)
+    }
+}
+
 impl ScopeId {
     /// The file's own scope.
     pub const FILE: Self = Self(0);
@@ -231,8 +264,8 @@ impl Facts {
         for call in &self.calls {
             add(Mention::Calls, self.last_name(call.callee));
         }
-        for (_, original) in self.renamings() {
-            add(Mention::Renames, Some(original));
+        for renaming in self.renamings() {
+            add(Mention::Renames, Some(renaming.old));
         }
         for base in &self.bases {
             add(Mention::Inherits, self.last_name(base.base));
@@ -271,25 +304,26 @@ impl Facts {
         words.filter(|word| !word.is_empty()).collect()
     }
 
-    /// Each new name for something that has one already, with the name that it had.
-    pub fn renamings(&self) -> impl Iterator<Item = (StringId, StringId)> {
-        let bound = self.bindings.iter().map(|binding| (binding.name, binding.value));
+    /// Each new name for something that has one already.
+    pub fn renamings(&self) -> impl Iterator<Item = Renaming> {
+        let bound = self.bindings.iter().map(|binding| (binding.name, binding.value, binding.line));
         let defined = self.definitions.iter().filter_map(|definition| {
             let is_name = matches!(definition.kind, Kind::Alias | Kind::Value);
-            Some((definition.name, definition.gives.filter(|_| is_name)?))
+            Some((definition.name, definition.gives.filter(|_| is_name)?, definition.line))
         });
-        let named = bound.chain(defined).filter_map(|(new, value)| match self.expression(value) {
-            Expression::Name(_, old) | Expression::Member(_, old) => Some((new, old)),
+        bound.chain(defined).filter_map(|(new, value, line)| match self.expression(value) {
+            Expression::Name(_, old) | Expression::Member(_, old) if old != new => {
+                Some(Renaming { new, old, value, line })
+            }
             _ => None,
-        });
-        named.filter(|(new, old)| new != old)
+        })
     }
 
     /// The name in which an expression ends, such as `c` for `a.b().c`.
     pub fn last_name(&self, id: ExpressionId) -> Option<StringId> {
         match self.expression(id) {
             Expression::Name(_, name) | Expression::Member(_, name) => Some(name),
-            Expression::Instance(of) if of < id => match self.expression(of) {
+            Expression::Instance(of) | Expression::Item(of) => match self.expression(of) {
                 Expression::Name(_, name) | Expression::Member(_, name) => Some(name),
                 _ => None,
             },

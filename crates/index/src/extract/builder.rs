@@ -19,6 +19,8 @@ pub(crate) struct Builder<'t> {
     pub(crate) source: &'t str,
     /// What is collected.
     pub(crate) facts: Facts,
+    /// The last line of the branch that is being walked.
+    pub(crate) branch_end: u32,
     strings: FxHashMap<Box<str>, StringId>,
     expressions: FxHashMap<Expression, ExpressionId>,
     depth: u32,
@@ -41,7 +43,7 @@ impl<'t> Builder<'t> {
         let scopes = vec![Scope { parent: None, owner: None, extends: None }];
         let facts = Facts { scopes, ..Facts::default() };
         let (strings, expressions) = Default::default();
-        Self { source, facts, strings, expressions, depth: 0 }
+        Self { source, facts, branch_end: u32::MAX, strings, expressions, depth: 0 }
     }
 
     /// The finished facts.
@@ -160,6 +162,7 @@ impl<'t> Builder<'t> {
             arity: None,
             is_test: false,
             is_declaration: false,
+            is_private: false,
         };
         self.facts.definitions.push(definition);
         DefinitionId(self.facts.definitions.len() as u32 - 1)
@@ -201,13 +204,14 @@ impl<'t> Builder<'t> {
             joined.truncate(joined.floor_char_boundary(MAX_LINE));
             joined.push('…');
         }
-        self.string(joined.trim_end_matches([':', ';', ' ']))
+        self.string(joined.trim_end_matches([':', ';', '=', ' ']))
     }
 
     /// Gives `name` a value in `scope`, on the line of `at`.
     pub(crate) fn bind(&mut self, scope: ScopeId, name: &str, value: ExpressionId, at: Node) {
         let name = self.string(name);
-        self.facts.bindings.push(Binding { scope, name, value, line: line(at) });
+        let branch_end = self.branch_end;
+        self.facts.bindings.push(Binding { scope, name, value, line: line(at), branch_end });
     }
 
     /// Brings all the names of `from` into `scope`.

@@ -1,6 +1,11 @@
 //! From a module, as an import spells it, to files. Each language has its own rules.
 
+mod c;
+mod java;
+mod go;
 mod python;
+mod rust;
+mod script;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -27,11 +32,15 @@ pub(super) struct Modules<'v> {
     view: &'v View,
     found: RefCell<FxHashMap<(FileId, String), Vec<Module>>>,
     python: python::Roots<'v>,
+    rust: rust::Crates<'v>,
+    go: go::Packages<'v>,
+    script: script::Projects<'v>,
+    headers: c::Headers<'v>,
 }
 
 impl<'v> Modules<'v> {
     pub(super) fn new(view: &'v View) -> Self {
-        Self { view, found: RefCell::default(), python: python::Roots::new(view) }
+        Self { view, found: RefCell::default(), python: python::Roots::new(view), rust: rust::Crates::new(view), go: go::Packages::new(view), script: script::Projects::new(view), headers: c::Headers::new(view) }
     }
 
     /// What `spelling` means in the file `from`. Nothing means that it is not of the project.
@@ -42,6 +51,13 @@ impl<'v> Modules<'v> {
         }
         let found = match self.view.file(from).language {
             Language::Python => self.python.find(from, spelling),
+            Language::Rust => self.rust.find(from, spelling),
+            Language::Go => self.go.find(from, spelling),
+            Language::TypeScript | Language::Tsx | Language::JavaScript => {
+                self.script.find(from, spelling)
+            }
+            Language::Java => vec![Module::Package(spelling.into())],
+            Language::C | Language::Cpp => self.headers.find(from, spelling),
             _ => Vec::new(),
         };
         self.found.borrow_mut().insert(key, found.clone());
@@ -57,6 +73,7 @@ impl<'v> Modules<'v> {
         };
         match language {
             Language::Python => self.python.child(module, name),
+            Language::Java => java::child(module, name),
             _ => Vec::new(),
         }
     }
@@ -65,6 +82,7 @@ impl<'v> Modules<'v> {
     pub(super) fn unbound(&self, from: FileId, name: &str) -> Vec<Module> {
         match self.view.file(from).language {
             Language::Rust => self.find(from, name),
+            Language::Java => java::package(name),
             _ => Vec::new(),
         }
     }
@@ -102,6 +120,12 @@ impl<'v> Modules<'v> {
 /// The folder that holds `path`. That of the top is empty.
 pub(super) fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The folder and the text of each file that is called `name`.
+fn named<'v>(view: &'v View, name: &str) -> impl Iterator<Item = (&'v str, String)> {
+    let files = view.ids().filter(move |id| view.file(*id).path.rsplit('/').next() == Some(name));
+    files.filter_map(|id| Some((folder(&view.file(id).path), view.text(id)?)))
 }
 
 /// `folder` and those above it, nearest first.

@@ -4,3 +4,5 @@
 
 mod vectors;
 mod store;
+mod graph;
+mod python;

@@ -1,0 +1,226 @@
+//! The facts of a Python file.
+
+mod syntax;
+mod values;
+
+use tree_sitter::{Node, TreeCursor};
+
+use self::syntax::{Field, Syntax, children, field, syntax};
+use super::builder::{Builder, last_line, line};
+use crate::facts::{DefinitionId, Expression, ExpressionId, Kind, ScopeId};
+
+/// Where in the file a node stands.
+#[derive(Clone, Copy)]
+struct Context<'t> {
+    scope: ScopeId,
+    /// The function around it, unless an annotation says what that returns.
+    returns_to: Option<DefinitionId>,
+    /// In a method: the name of its first parameter, and the body of its class.
+    receiver: Option<(&'t str, ScopeId)>,
+    /// What the scope belongs to; a module, a class or a function.
+    within: Kind,
+}
+
+struct Walk<'b, 't> {
+    out: &'b mut Builder<'t>,
+}
+
+pub(super) fn walk(out: &mut Builder, root: Node) {
+    let top =
+        Context { scope: ScopeId::FILE, returns_to: None, receiver: None, within: Kind::Module };
+    Walk { out }.visit(&mut root.walk(), root, root, top);
+}
+
+impl<'t> Walk<'_, 't> {
+    fn visit<'n>(
+        &mut self,
+        cursor: &mut TreeCursor<'n>,
+        node: Node<'n>,
+        parent: Node,
+        at: Context<'t>,
+    ) {
+        let branch_end = self.out.branch_end;
+        // The children that start at this byte or later stand in another scope.
+        let mut inner = None;
+        match syntax(node) {
+            Syntax::Identifier => return,
+            Syntax::String if self.out.text(node).starts_with(['"', '\'']) => return,
+            Syntax::Import | Syntax::ImportFrom => return self.import(node, at.scope),
+            Syntax::Function | Syntax::Class => inner = self.definition(node, parent, at),
+            Syntax::Lambda | Syntax::Comprehension => {
+                let scope = self.out.block(at.scope);
+                if let Some(parameters) = field(node, Field::Parameters) {
+                    self.parameters(parameters, scope, at.scope, None);
+                }
+                inner = Some((0, Context { scope, within: Kind::Function, ..at }));
+            }
+            Syntax::Block => self.out.branch_end = last_line(node),
+            Syntax::Call => self.call(node, at.scope),
+            Syntax::Assignment => self.assignment(node, at),
+            Syntax::Extension => self.exports(node, at),
+            Syntax::Walrus | Syntax::For | Syntax::As => self.capture(node, parent, at),
+            Syntax::Return | Syntax::Yield => self.returned(node, at),
+            Syntax::TypeAlias => self.alias(node, at.scope),
+            _ => {}
+        }
+        if node.child_count() > 0 && self.out.descend() {
+            let mut more = cursor.goto_first_child();
+            let entered = more;
+            while more {
+                let child = cursor.node();
+                let inside = inner.filter(|(from, _)| child.start_byte() >= *from);
+                self.visit(cursor, child, node, inside.map_or(at, |(_, inside)| inside));
+                more = cursor.goto_next_sibling();
+            }
+            if entered {
+                cursor.goto_parent();
+            }
+            self.out.ascend();
+        }
+        self.out.branch_end = branch_end;
+    }
+
+    fn definition(
+        &mut self,
+        node: Node,
+        parent: Node,
+        at: Context<'t>,
+    ) -> Option<(usize, Context<'t>)> {
+        let (name, block) = (field(node, Field::Name)?, field(node, Field::Body)?);
+        let whole = if syntax(parent) == Syntax::Decorated { parent } else { node };
+        let decorators: Vec<_> = match whole == node {
+            true => Vec::new(),
+            false => children(whole).filter_map(|part| self.decorator(part)).collect(),
+        };
+        let is_property =
+            |name: &&str| name.ends_with("property") || matches!(*name, "setter" | "deleter");
+        let kind = match (syntax(node), at.within) {
+            (Syntax::Class, _) => Kind::Class,
+            (_, Kind::Class) if decorators.iter().any(is_property) => Kind::Property,
+            (_, Kind::Class) => Kind::Method,
+            _ => Kind::Function,
+        };
+        // Comments between the colon and the first statement are no part of the header.
+        let colon = node.children(&mut node.walk()).find(|part| syntax(*part) == Syntax::Colon);
+        let id = self.out.define(at.scope, kind, name, node, colon.or(Some(block)));
+        let scope = self.out.body(id);
+        self.out.definition(id).first_line = line(whole);
+        self.out.definition(id).is_declaration = decorators.contains(&"overload");
+        let first = block.named_child(0).and_then(|statement| statement.named_child(0));
+        if let Some(text) = first.and_then(|first| self.literal(first)) {
+            self.out.summarise(id, text);
+        }
+
+        let mut inside = Context { scope, returns_to: None, within: Kind::Function, ..at };
+        if kind == Kind::Class {
+            for base in field(node, Field::Superclasses).into_iter().flat_map(children) {
+                if syntax(base) != Syntax::Keyword {
+                    let base = self.value(base, at.scope);
+                    self.out.inherit(scope, base);
+                }
+            }
+            return Some((block.start_byte(), Context { within: Kind::Class, ..inside }));
+        }
+        let takes_class = decorators.iter().any(|name| name.starts_with("class"))
+            || self.out.text(name) == "__new__";
+        let receiver = match kind == Kind::Function || decorators.contains(&"staticmethod") {
+            true => None,
+            false if takes_class => Some(self.out.expression(Expression::OwnType(at.scope))),
+            false => Some(self.out.this(at.scope)),
+        };
+        if let Some(name) =
+            self.parameters(field(node, Field::Parameters)?, scope, at.scope, receiver)
+        {
+            inside.receiver = Some((name, at.scope));
+        }
+        match field(node, Field::ReturnType) {
+            Some(written) => {
+                self.out.definition(id).gives = Some(self.annotation(written, at.scope))
+            }
+            None => inside.returns_to = Some(id),
+        }
+        Some((block.start_byte(), inside))
+    }
+
+    /// The last name of a decorator, without its arguments.
+    fn decorator(&self, node: Node) -> Option<&'t str> {
+        let path = self.out.text(node).strip_prefix('@')?.split(['(', '#']).next()?;
+        path.rsplit('.').next().map(str::trim)
+    }
+
+    /// Binds parameters, the first to `receiver` if there is one, and then returns its name.
+    fn parameters(
+        &mut self,
+        list: Node,
+        scope: ScopeId,
+        outer: ScopeId,
+        mut receiver: Option<ExpressionId>,
+    ) -> Option<&'t str> {
+        let mut first = None;
+        for parameter in children(list) {
+            let name = field(parameter, Field::Name).or_else(|| parameter.named_child(0));
+            let written = self.out.text(name.unwrap_or(parameter));
+            let own = receiver.take();
+            let value = if self.out.text(parameter).starts_with('*') {
+                self.out.expression(Expression::Foreign)
+            } else if let Some(own) = own {
+                first = Some(written);
+                own
+            } else if let Some(annotation) = field(parameter, Field::Type) {
+                self.annotation(annotation, outer)
+            } else {
+                let unknown = self.out.expression(Expression::Unknown);
+                let default = field(parameter, Field::Value).map(|value| self.value(value, outer));
+                default.map_or(unknown, |default| self.either(default, unknown))
+            };
+            self.out.bind(scope, written.trim_start_matches('*'), value, list);
+        }
+        first
+    }
+
+    fn import(&mut self, node: Node, scope: ScopeId) {
+        let source = field(node, Field::ModuleName);
+        let from = source.map(|source| self.out.module(self.out.text(source)));
+        for item in children(node).filter(|item| Some(*item) != source) {
+            let path = self.out.text(field(item, Field::Name).unwrap_or(item));
+            let alias = field(item, Field::Alias).map(|alias| self.out.text(alias));
+            let value = match from {
+                Some(from) if path == "*" => return self.out.wildcard(scope, from, item),
+                Some(from) => self.out.member(from, path),
+                None => self.out.module(path),
+            };
+            // `import a.b` binds `a`. Nothing looks up `a.b`, but that records the dependency.
+            self.out.bind(scope, alias.unwrap_or(path), value, item);
+            if let (None, Some((top, _))) = (alias, path.split_once('.')) {
+                let package = self.out.module(top);
+                self.out.bind(scope, top, package, item);
+            }
+        }
+    }
+
+    fn call(&mut self, node: Node, scope: ScopeId) {
+        let Some(function) = field(node, Field::Function) else { return };
+        let name = match syntax(function) {
+            Syntax::Attribute => field(function, Field::Attribute).unwrap_or(function),
+            // The grammar reads `[*f()]` as a call of `*f`.
+            Syntax::Identifier | Syntax::Splat => function,
+            _ => return,
+        };
+        let callee = self.value(function, scope);
+        self.out.call(scope, callee, name, 0);
+    }
+
+    fn returned(&mut self, node: Node, at: Context) {
+        let (Some(function), Some(value)) = (at.returns_to, node.named_child(0)) else { return };
+        if syntax(value) == Syntax::None {
+            return;
+        }
+        let mut value = self.value(value, at.scope);
+        if syntax(node) == Syntax::Yield && !self.out.text(node).starts_with("yield from") {
+            value = self.out.expression(Expression::Container(value));
+        }
+        let earlier = self.out.definition(function).gives;
+        self.out.definition(function).gives =
+            Some(earlier.map_or(value, |earlier| self.either(earlier, value)));
+    }
+}
