@@ -3,6 +3,8 @@
 mod agents;
 mod attestation;
 mod big_plan;
+mod mcp;
+mod minilm;
 mod real_projects;
 mod sdks;
 mod toolchains;
