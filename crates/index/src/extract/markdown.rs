@@ -40,6 +40,7 @@ pub(super) fn extract(text: &str) -> Facts {
                     arity: None,
                     is_test: false,
                     is_declaration: false,
+                    is_private: false,
                 };
                 builder.facts.definitions.push(heading);
                 open.push((level, id, builder.body(id)));

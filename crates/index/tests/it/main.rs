@@ -6,3 +6,7 @@ mod vectors;
 mod store;
 mod graph;
 mod python;
+mod chunk;
+mod search;
+mod c;
+mod java;
