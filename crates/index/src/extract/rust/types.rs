@@ -1,0 +1,182 @@
+//! Rust's types, generics and patterns.
+
+use tree_sitter::Node;
+
+use super::{Walker, field_name};
+use crate::extract::syntax::{Walk, children, field, first};
+use crate::facts::{Expression, ExpressionId, ScopeId};
+
+/// How a type of the standard library holds the type in its angle brackets.
+#[derive(Clone, Copy)]
+pub(super) enum Holder {
+    /// It has the methods of what it holds.
+    Pointer,
+    /// What it holds has to be taken out.
+    Container,
+    /// A container of its second argument.
+    Map,
+}
+
+impl Holder {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        match name.rsplit("::").next()? {
+            "Box" | "Arc" | "Rc" | "Pin" | "Cow" | "Ref" | "RefMut" | "MutexGuard" | "LazyLock"
+            | "RwLockReadGuard" | "RwLockWriteGuard" | "ManuallyDrop" | "Future" => {
+                Some(Self::Pointer)
+            }
+            "Option" | "Vec" | "VecDeque" | "Mutex" | "RwLock" | "RefCell" | "Cell"
+            | "OnceLock" | "OnceCell" | "Iterator" | "IntoIterator" | "BinaryHeap" | "BTreeSet" => {
+                Some(Self::Container)
+            }
+            name if name.ends_with("Result") || name.ends_with("HashSet") => Some(Self::Container),
+            name if name.ends_with("HashMap") || name == "BTreeMap" => Some(Self::Map),
+            _ => None,
+        }
+    }
+}
+
+impl Walker<'_, '_> {
+    /// A value of the type.
+    pub(super) fn type_of(&mut self, node: Option<Node>, scope: ScopeId) -> Option<ExpressionId> {
+        let node = node?;
+        self.deeper(|walker| match node.kind() {
+            "reference_type" | "pointer_type" | "type_binding" => {
+                walker.type_of(field(node, "type"), scope)
+            }
+            "dynamic_type" | "abstract_type" => walker.type_of(field(node, "trait"), scope),
+            "bounded_type" => children(node).into_iter().fold(None, |all, bound| {
+                let bound = walker.type_of(Some(bound), scope);
+                walker.out.either(all, bound)
+            }),
+            "array_type" => {
+                let item = walker.type_of(field(node, "element"), scope);
+                walker.out.wrap(Expression::Container, item)
+            }
+            "tuple_type" => {
+                let parts = children(node).into_iter().map(|n| walker.type_of(Some(n), scope));
+                let parts: Vec<_> = parts.collect();
+                if let [only] = parts[..] {
+                    only
+                } else {
+                    Some(walker.out.tuple(scope, parts, node))
+                }
+            }
+            _ if walker.out.text(node) == "_" => None,
+            _ => match walker.held(node) {
+                Some((Holder::Pointer, held)) => walker.type_of(Some(held), scope),
+                Some((_, held)) => {
+                    let item = walker.type_of(Some(held), scope);
+                    walker.out.wrap(Expression::Container, item)
+                }
+                None => {
+                    let path = walker.path(node, scope);
+                    walker.out.wrap(Expression::Instance, path)
+                }
+            },
+        })
+    }
+
+    fn held<'n>(&self, node: Node<'n>) -> Option<(Holder, Node<'n>)> {
+        let arguments = children(field(node, "type_arguments")?);
+        let holder = Holder::named(self.out.text(field(node, "type")?))?;
+        let mut types = arguments.into_iter().filter(|argument| argument.kind() != "lifetime");
+        Some((holder, types.nth(usize::from(matches!(holder, Holder::Map)))?))
+    }
+
+    /// The type that an alias stands for, or the first bound of an associated type.
+    pub(super) fn aliased(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
+        let mut target = field(node, "type").or_else(|| first(field(node, "bounds")?))?;
+        while let Some((Holder::Pointer, held)) = self.held(target) {
+            target = held;
+        }
+        self.path(target, scope)
+    }
+
+    /// Opens a scope in which each type parameter of an item stands for its bounds.
+    pub(super) fn generics(&mut self, item: Node, scope: ScopeId) -> ScopeId {
+        let mut parameters = children(field(item, "type_parameters"));
+        let clause = children(item).into_iter().find(|child| child.kind() == "where_clause");
+        parameters.extend(children(clause));
+        if parameters.is_empty() {
+            return scope;
+        }
+        let inner = self.out.block(scope);
+        for parameter in parameters {
+            let name = field(parameter, "name").or_else(|| field(parameter, "left"));
+            let is_type = |name: &Node| name.kind() == "type_identifier";
+            let Some(name) = name.filter(is_type) else { continue };
+            // Without a bound, a value has no method that the project could define.
+            let mut bounds = vec![self.out.foreign()];
+            let written = children(field(parameter, "bounds"));
+            bounds.extend(written.into_iter().filter_map(|bound| self.path(bound, inner)));
+            for bound in bounds.iter().skip(usize::from(bounds.len() > 1)) {
+                self.out.declare(inner, name, Some(*bound));
+            }
+        }
+        inner
+    }
+
+    /// Binds the names of a pattern to the parts of a value.
+    pub(super) fn pattern(&mut self, node: Option<Node>, value: Option<ExpressionId>, to: ScopeId) {
+        if let Some(node) = node {
+            self.deeper(|walker| walker.destructure(node, value, to));
+        }
+    }
+
+    fn destructure(&mut self, node: Node, value: Option<ExpressionId>, to: ScopeId) -> Option<()> {
+        match node.kind() {
+            "identifier" if self.out.text(node).starts_with(char::is_uppercase) => {}
+            "identifier" => self.out.declare(to, node, value),
+            "scoped_identifier" | "macro_invocation" => {}
+            "tuple_pattern" | "tuple_struct_pattern" | "struct_pattern" => {
+                let name = field(node, "type");
+                let whole = name.map_or(value, |name| self.payload(name, value, to));
+                let is_wrapper = name.is_some_and(|n| matches!(self.out.text(n), "Some" | "Ok"));
+                let mut position = 0;
+                for part in node.children(&mut node.walk()).filter(|part| Some(*part) != name) {
+                    if part.kind() == "field_pattern" {
+                        let name = field(part, "name")?;
+                        let member = field_name(self.out.text(name));
+                        let value = whole.map(|whole| self.out.member(whole, &member));
+                        match field(part, "pattern") {
+                            None => self.out.declare(to, name, value),
+                            pattern => self.pattern(pattern, value, to),
+                        }
+                    } else if part.is_named() {
+                        let value = if is_wrapper { whole } else { self.out.nth(whole, position) };
+                        self.pattern(Some(part), value, to);
+                    }
+                    position += usize::from(part.kind() == ",");
+                }
+            }
+            kind => {
+                let is_slice = kind == "slice_pattern";
+                let value = if is_slice { self.out.wrap(Expression::Item, value) } else { value };
+                children(node).into_iter().for_each(|part| self.pattern(Some(part), value, to));
+            }
+        }
+        Some(())
+    }
+
+    /// What holds the fields of the struct or the variant that a pattern names.
+    fn payload(
+        &mut self,
+        name: Node,
+        value: Option<ExpressionId>,
+        scope: ScopeId,
+    ) -> Option<ExpressionId> {
+        if matches!(self.out.text(name), "Some" | "Ok") {
+            return self.out.wrap(Expression::Item, value);
+        }
+        let path = self.path(name, scope)?;
+        let variant = match self.out.facts.expression(path) {
+            Expression::Member(of, name) => {
+                let name = field_name(self.out.facts.string(name));
+                Some(self.out.member(of, &name))
+            }
+            _ => None,
+        };
+        let instance = self.out.wrap(Expression::Instance, Some(path));
+        self.out.either(variant, instance)
+    }
+}
