@@ -11,6 +11,7 @@ mod reply;
 mod request;
 mod shown;
 mod turn;
+mod window;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -27,6 +28,7 @@ use conversation::Conversation;
 use model::Answer;
 pub use model::Model;
 use reply::Finish;
+pub use window::{Cues, Outlook};
 
 use crate::Stop;
 use crate::tools::{Bench, Outfit, Registry};
@@ -49,8 +51,6 @@ pub struct Assignment {
     pub command_timeout: Duration,
     /// What the lane changes about the tools.
     pub outfit: Outfit,
-    /// The code index of its workspace.
-    pub index: Option<std::sync::Arc<dyn crate::tools::CodeIndex>>,
     /// How many replies this attempt may get, those before a resume included.
     pub max_steps: u32,
     /// The task's prompts, replies, tool calls, staged patches and results, over all attempts.
@@ -109,23 +109,35 @@ struct Agent<'a> {
     bench: Bench<'a>,
     tools: Registry,
     conversation: Conversation,
+    outlook: Outlook,
+}
+
+/// [`run_with`] no code index, and the model's whole window.
+pub async fn run(
+    assignment: Assignment,
+    model: Model,
+    sandbox: &Sandbox,
+    authority: &dyn Authority,
+) -> Result<Outcome, Stop> {
+    run_with(assignment, Outlook::default(), model, sandbox, authority).await
 }
 
 /// Carries out one attempt. The future may be dropped at any point, and the attempt resumed from
 /// the record as after a crash.
-pub async fn run(
+pub async fn run_with(
     assignment: Assignment,
+    outlook: Outlook,
     mut model: Model,
     sandbox: &Sandbox,
     authority: &dyn Authority,
 ) -> Result<Outcome, Stop> {
     let Assignment { root, test_command, command_timeout, outfit, history, .. } = assignment;
     let bench = Bench::new(sandbox, authority, root, test_command, command_timeout, outfit.shell)?;
-    let bench = bench.with_index(assignment.index);
     let mut agent = Agent {
-        bench,
+        bench: bench.with_index(outlook.index.clone()),
         tools: Registry::builtin().fitted(outfit),
         conversation: Conversation::of(history)?,
+        outlook,
     };
     if assignment.briefed {
         agent.recover(assignment.interruption).await?;
@@ -137,6 +149,9 @@ pub async fn run(
             agent.say(PromptRole::System, &String::from_utf8_lossy(system.bytes())).await?;
         }
         agent.say(PromptRole::Brief, &assignment.brief).await?;
+    }
+    if agent.conversation.is_new() {
+        agent.pack(&model).await?;
     }
     let ending = agent.work(&assignment.model, &mut model, assignment.max_steps).await?;
     Ok(Outcome { summary: agent.conversation.last_words().to_owned(), ending })
@@ -165,11 +180,12 @@ impl Agent<'_> {
                 Some(Finish::Empty) => self.say(PromptRole::Nudge, prompt::EMPTY).await?,
                 None => {}
             }
-            if let Some(compaction) = model.compaction(&self.conversation, &self.tools) {
+            if let Some(compaction) = self.compaction(model) {
                 self.compact(&compaction).await?;
                 continue;
             }
-            match model.answer(name, &self.conversation, &self.tools, self.bench.authority).await? {
+            let Self { bench, tools, conversation, outlook } = &*self;
+            match model.answer(name, outlook.window, conversation, tools, bench.authority).await? {
                 Answer::Reply(reply) => self.conversation.replied(&reply),
                 Answer::TooLong => match Compaction::forced(&self.conversation) {
                     Some(compaction) => self.compact(&compaction).await?,
@@ -183,12 +199,6 @@ impl Agent<'_> {
     async fn say(&mut self, role: PromptRole, text: &str) -> Result<(), Stop> {
         let text = self.bench.context("").release(text).await?;
         self.record(Activity::Prompt { role, text: text.digest().clone() }, Some(text)).await
-    }
-
-    async fn compact(&mut self, compaction: &Compaction) -> Result<(), Stop> {
-        let blob = self.bench.authority.masker().json_blob(&serde_json::json!(compaction));
-        let (role, text) = (PromptRole::Compaction, blob.digest().clone());
-        self.record(Activity::Prompt { role, text }, Some(blob)).await
     }
 
     /// The conversation learns of an activity only once it is durable.

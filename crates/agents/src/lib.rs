@@ -6,5 +6,5 @@ pub mod profile;
 mod stop;
 pub mod tools;
 
-pub use builtin::{Assignment, Ending, Interruption, Model, Outcome, Recorded};
+pub use builtin::{Assignment, Cues, Ending, Interruption, Model, Outcome, Outlook, Recorded};
 pub use stop::Stop;

@@ -27,6 +27,9 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::calls::{Call, Calls};
 use crate::tools::{Effect, Registry, Tool};
 
+/// How the record's id of each call by MCP begins.
+pub const MCP_CALL: &str = "mcp-";
+
 /// The end of the path at which a client is offered [`Menu::Lean`].
 const LEAN: &str = "/lean";
 

@@ -52,8 +52,8 @@ struct Opened {
 
 /// Whose files an agent works on.
 pub(crate) enum Place {
-    /// The user's own.
-    Folder,
+    /// The user's own, but for the `secrets` that the agent is not shown. Their paths are absolute.
+    Folder { secrets: Vec<PathBuf> },
     /// A private checkout of work that started from `base`.
     Checkout { path: PathBuf, store: Store, base: Revision },
 }
@@ -118,7 +118,7 @@ impl SharedIndex {
         bell: &Bell,
     ) -> Arc<dyn CodeIndex> {
         let base = match &place {
-            Place::Folder => None,
+            Place::Folder { .. } => None,
             Place::Checkout { base, .. } => Some(base.commit.clone()),
         };
         let lazy = Arc::clone(&self.lazy);
@@ -138,7 +138,7 @@ impl Lazy {
         if let Some(opened) = self.opened.get() {
             return Ok(opened);
         }
-        let project = self.engine.index(&self.root)?;
+        let project = self.engine.index_from(self.root.clone())?;
         // A search without vectors says that it is lexical.
         let vectors = self.engine.vectors(&project.index).ok().flatten();
         Ok(self.opened.get_or_init(|| Opened { project, vectors }))
@@ -161,11 +161,18 @@ impl Place {
     }
 
     fn tree(&self, lazy: &Lazy) -> Result<Tree> {
-        let Self::Checkout { path, store, base } = self else {
-            return Ok(lazy.open()?.project.tree.clone());
-        };
-        let (store, tree) = (store.clone(), base.tree.clone());
-        Ok(Tree::folder(path)?.tracking(move || store.files(&tree)))
+        Ok(match self {
+            Self::Folder { secrets } => {
+                let inside = secrets.iter().filter_map(|path| path.strip_prefix(&lazy.root).ok());
+                let secrets: Vec<PathBuf> = inside.map(Path::to_owned).collect();
+                let is_secret = move |path: &str| secrets.iter().any(|it| it == Path::new(path));
+                lazy.open()?.project.tree.clone().without(is_secret)
+            }
+            Self::Checkout { path, store, base } => {
+                let (store, tree) = (store.clone(), base.tree.clone());
+                Tree::folder(path)?.tracking(move || store.files(&tree))
+            }
+        })
     }
 }
 

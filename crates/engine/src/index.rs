@@ -42,7 +42,11 @@ impl Engine {
             let inside = dir.strip_prefix(top).unwrap_or(dir);
             Tree::folder(top).is_ok_and(|tree| !tree.ignores(inside))
         };
-        let root = dir.ancestors().find(is_top).filter(takes_in).unwrap_or(dir).to_owned();
+        self.index_from(dir.ancestors().find(is_top).filter(takes_in).unwrap_or(dir).to_owned())
+    }
+
+    /// The index of the files under `root`, whatever lies above it.
+    pub(crate) fn index_from(&self, root: PathBuf) -> Result<CodeIndex> {
         let index = self.index_of(&root)?;
         let mut tree = Tree::folder(&root)?;
         for folder in self.home.folders() {

@@ -37,7 +37,7 @@ pub use self::follow::Follower;
 pub use self::gc::Freed;
 pub use self::home::{Home, RunLock};
 pub use self::index::{CodeIndex, ModelDownload};
-pub use self::mcp::{McpRequest, Menu};
+pub use self::mcp::{MCP_CALL, McpRequest, Menu};
 pub use self::narrate::{moments, narrate};
 pub use self::replay::Replayed;
 pub use self::start::{

@@ -8,8 +8,8 @@ mod reader;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use provost_agents::mcp::Menu;
 use provost_agents::mcp::{self, Calls, Questions};
+pub use provost_agents::mcp::{MCP_CALL, Menu};
 use provost_agents::tools::{Bench, Registry};
 use provost_core::Result;
 use provost_core::activity::Exit;
@@ -62,7 +62,8 @@ impl Engine {
         };
         let reader = Arc::new(Reader::new(self, &folder, Rulebook::new(&lane, &policies, party))?);
         let index = SharedIndex::new(self, root)?;
-        let index = index.at(Place::Folder, Criticality::Low, reader.clone(), &Bell::default());
+        let place = Place::Folder { secrets: reader.secrets.clone() };
+        let index = index.at(place, Criticality::Low, reader.clone(), &Bell::default());
         let bench = Bench::reading(&*reader, root)?.with_index(Some(index));
 
         let registry = Registry::builtin().fitted(watch::outfit(&lane));

@@ -2,11 +2,11 @@
 
 mod stand_in;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use provost_agents::{Assignment, Interruption, Model, Recorded, Stop, builtin};
+use provost_agents::{Assignment, Cues, Interruption, Model, Outlook, Recorded, Stop, builtin};
 use provost_core::activity::Activity;
 use provost_core::event::{Entry, Event};
 use provost_core::freshness::Criticality;
@@ -17,7 +17,7 @@ use provost_core::money::Usd;
 use provost_core::policy::{Decision, Outcome};
 use provost_core::spec::Agent;
 use provost_core::state::{Phase, RunState, TaskState};
-use provost_core::{Error, Result};
+use provost_core::{Doing, Error, Result};
 use provost_ledger::{Filter, Ledger};
 use provost_sandbox::{Host, Sandbox, Spec};
 use provost_workspace::{Conflicts, Repository, Store};
@@ -214,6 +214,12 @@ impl Replay<'_> {
         };
         let (earlier, recorded): (Vec<Recorded>, Vec<Recorded>) =
             (of(|a, n| a < n).cloned().collect(), of(|a, n| a == n).cloned().collect());
+        let replies =
+            recorded.iter().filter(|one| matches!(one.activity, Activity::ModelReply { .. }));
+        let replies: VecDeque<_> = replies
+            .map(|one| serde_json::from_slice(one.body.as_deref().unwrap_or_default()))
+            .collect::<Result<_, _>>()
+            .doing("read a reply")?;
 
         let workspace = self.store.workspace("replay")?;
         let forbidden = Forbidden::new(&state.lane(task).forbidden);
@@ -237,8 +243,9 @@ impl Replay<'_> {
         let sandbox = Sandbox::start(&self.host, layout, stand_in.clone()).await?;
         let place = Place::checkout(&self.store, &workspace, &task.base);
         let index = self.index.at(place, Criticality::High, stand_in.clone(), &Bell::default());
+        let outlook =
+            Outlook { index: Some(index), replayed: Cues::of(&recorded), ..Outlook::default() };
         let assignment = Assignment {
-            index: Some(index),
             model: self.model.clone(),
             brief: task.card.goal.clone(),
             root: spec.repository.clone(),
@@ -250,8 +257,8 @@ impl Replay<'_> {
             briefed: false,
             interruption: Interruption::Crash,
         };
-        let done =
-            builtin::run(assignment, Model::recorded(&recorded), &sandbox, stand_in.as_ref()).await;
+        let model = Model::Recorded(replies);
+        let done = builtin::run_with(assignment, outlook, model, &sandbox, &*stand_in).await;
         sandbox.close().await;
         if let Err(Stop::Fault(error)) = done {
             return Err(error);

@@ -6,6 +6,7 @@ mod agent;
 mod examine;
 mod init;
 mod lanes;
+mod packing;
 mod passport;
 mod policies;
 mod prices;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use provost_core::event::Event;
+use provost_core::freshness::Criticality;
 use provost_core::id::{CommitId, RunId, TaskId};
 use provost_core::lane::Delivery;
 use provost_core::money::Usd;
@@ -119,6 +121,7 @@ impl Engine {
         let (lanes, workflows) = rules.used_by(&plan, &mut draft.notices)?;
         let settings = &rules.settings;
 
+        self.stale_after()?;
         let gateway = self.gateway(settings)?;
         let agent = self.agent(&request, settings, &gateway)?;
         draft.notices.extend(self.check_installed(&agent)?);
@@ -269,7 +272,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         deps: Vec::new(),
         scope: request.scope.clone(),
         priority: DEFAULT_PRIORITY,
-        criticality: Default::default(),
+        criticality: Criticality::Low,
     };
     let plan = match &request.job {
         Job::Task(goal) => {

@@ -3,21 +3,20 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use provost_core::activity::{Activity, PromptRole};
+use provost_core::activity::Activity;
 use provost_core::authority::Authority;
 use provost_core::id::{CallId, ModelName};
 use provost_core::price::Price;
-use provost_core::window::{Window, tokens};
+use provost_core::window::Window;
 use provost_core::{Doing, Error};
 use provost_gateway::{CallError, Session};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
-use super::compaction::Compaction;
 use super::conversation::Conversation;
-use super::{Recorded, request};
+use super::request;
 use crate::Stop;
-use crate::tools::{Registry, Tool};
+use crate::tools::Registry;
 
 /// The first wait before a retry. Each further one is twice as long.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -43,12 +42,9 @@ pub enum Model {
         session: Session,
         /// The model's entry in the price table, for its limits.
         price: Price,
-        /// What the settings say about its window.
-        window: Window,
     },
-    /// The replies of an earlier run, with its pack and its compactions, in order. Each is
-    /// recorded again, a reply numbered within its task.
-    Recorded(VecDeque<Recorded>),
+    /// The replies of an earlier run, in order. Each is recorded again, numbered within its task.
+    Recorded(VecDeque<Value>),
 }
 
 pub(super) enum Answer {
@@ -60,61 +56,21 @@ pub(super) enum Answer {
 
 impl Model {
     /// The provider of `model`, with the limits that the gateway's price table gives it.
-    pub fn live(session: Session, model: &ModelName, window: Window) -> Result<Self, Error> {
+    pub fn live(session: Session, model: &ModelName) -> Result<Self, Error> {
         let price = session.gateway().price(model)?.clone();
-        Ok(Self::Live { session, price, window })
-    }
-
-    /// The model of a replay of `attempt`.
-    pub fn recorded(attempt: &[Recorded]) -> Self {
-        let is_needed = |one: &&Recorded| match one.activity {
-            Activity::Prompt { role, .. } => {
-                matches!(role, PromptRole::Pack | PromptRole::Compaction)
-            }
-            ref other => matches!(other, Activity::ModelReply { .. }),
-        };
-        Self::Recorded(attempt.iter().filter(is_needed).cloned().collect())
-    }
-
-    /// In a replay, the message of `role` that was recorded at this point.
-    pub(super) fn replayed(&mut self, role: PromptRole) -> Option<Vec<u8>> {
-        let Self::Recorded(script) = self else { return None };
-        let is_next = |one: &mut Recorded| matches!(one.activity, Activity::Prompt { role: next, .. } if next == role);
-        script.pop_front_if(is_next)?.body
-    }
-
-    /// The most tokens of a new pack.
-    pub(super) fn room_for_pack(&self) -> u64 {
-        match self {
-            Self::Live { price, window, .. } => window.room_for_pack(price.context_limit),
-            Self::Recorded(_) => 0,
-        }
-    }
-
-    /// The compaction that must come before the next request.
-    pub(super) fn compaction(
-        &mut self,
-        conversation: &Conversation,
-        tools: &Registry,
-    ) -> Option<Compaction> {
-        let Self::Live { price, window, .. } = self else {
-            return serde_json::from_slice(&self.replayed(PromptRole::Compaction)?).ok();
-        };
-        let weigh = |tool: &Tool| tokens(&tool.description) + tokens(&tool.schema.to_string());
-        let size = window.size(price.context_limit);
-        let room = size.saturating_sub(request::output_limit(price, size));
-        Compaction::due(conversation, tools.tools().iter().map(weigh).sum(), room)
+        Ok(Self::Live { session, price })
     }
 
     pub(super) async fn answer(
         &mut self,
         name: &ModelName,
+        window: Window,
         conversation: &Conversation,
         tools: &Registry,
         authority: &dyn Authority,
     ) -> Result<Answer, Stop> {
         match self {
-            Self::Live { session, price, window } => {
+            Self::Live { session, price } => {
                 let dialect = session.gateway().providers().dialect(name)?;
                 let limit = request::output_limit(price, window.size(price.context_limit));
                 let request = request::write(dialect, name, limit, conversation, tools);
@@ -122,8 +78,6 @@ impl Model {
             }
             Self::Recorded(replies) => {
                 let Some(reply) = replies.pop_front() else { return Ok(Answer::NoneLeft) };
-                let reply: Value = serde_json::from_slice(&reply.body.unwrap_or_default())
-                    .doing("read a recorded reply")?;
                 let blob = authority.masker().json_blob(&reply);
                 let masked = serde_json::from_slice(blob.bytes()).doing("read a recorded reply")?;
                 let call = CallId(conversation.replies() as u64 + 1);

@@ -9,7 +9,7 @@ use provost_core::id::Digest;
 use serde_json::Value;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::Questions;
+use super::{MCP_CALL, Questions};
 use crate::Stop;
 use crate::tools::{Bench, Effect, Registry, headline};
 
@@ -129,8 +129,8 @@ impl Clerk {
         let (Call { tool_id, arguments, .. }, effect) = (call, self.effect(call));
         let call_id = match effect {
             // An agent that starts again after a pause asks again, and must find the answer.
-            Effect::Asks => format!("mcp-{}", Digest::of(arguments.to_string())),
-            _ => format!("mcp-{number}"),
+            Effect::Asks => format!("{MCP_CALL}{}", Digest::of(arguments.to_string())),
+            _ => format!("{MCP_CALL}{number}"),
         };
         let action = match (effect, self.questions) {
             (Effect::Asks, Questions::Refused) => Err(NOBODY.to_owned()),

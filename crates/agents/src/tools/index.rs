@@ -1,6 +1,7 @@
 //! The code index as tools reach it.
 
-//MODS
+mod verbs;
+mod words;
 
 use std::fmt;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use provost_core::{Error, Result, freshness};
 use provost_index::vectors::Vectors;
 use provost_index::view::View;
 
-//pub(super) use self::verbs::{ImpactSet, NnSnippet, Snapshot, WhereDefined, WhoCalls};
+pub(super) use self::verbs::{ImpactSet, NnSnippet, Snapshot, WhereDefined, WhoCalls};
 use super::{Context, Failure};
 
 const DO_WITHOUT: &str = "Search and read the files instead.";

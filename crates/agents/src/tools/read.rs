@@ -5,6 +5,7 @@ use std::fmt::Write;
 use async_trait::async_trait;
 use cap_std::fs::Dir;
 use provost_core::id::Digest;
+use provost_index::pack::citation;
 use provost_workspace::patch;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,7 +20,8 @@ const LINE_BYTES: usize = 2_000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Read {
-    /// Relative to the workspace; `.` is its root.
+    /// Relative to the workspace; `.` is its root. A citation, such as `a.py#Class.method`, reads
+    /// that piece alone.
     path: String,
     /// The first line to read, counted from 1.
     start_line: Option<usize>,
@@ -40,20 +42,24 @@ impl Action for Read {
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<String, Failure> {
-        let path = &self.path;
-        if let Some(output) = context.bench.output(path) {
-            return Ok(self.page(path, &context.mask(&output?), true)?);
+        if let Some(output) = context.bench.output(&self.path) {
+            return Ok(self.page(&self.path, &context.mask(&output?), true)?);
         }
+        let (path, place) = self.cited(context);
         let (dir, inside) =
             (context.bench.dir.clone(), patch::relative(&context.bench.root, path)?);
         if !inside.is_empty() {
             context.permit_reading(&inside).await?;
         }
+        // One file has one title, however its path was spelled.
+        let name = if inside.is_empty() { path.to_owned() } else { inside.clone() };
         let content = tokio::task::spawn_blocking(move || content(&dir, &inside)).await;
         let content = content.unwrap_or_else(|lost| Err(lost.into()));
         Ok(match content.map_err(|cause| format!("{path}: {cause}"))? {
             Content::Text { text, sha } => {
-                self.page(&format!("{path}, sha256 {sha}"), &context.mask(&text), true)?
+                let text = context.mask(&text);
+                let wanted = self.within(&name, &text, place)?;
+                wanted.page(&format!("{name}, sha256 {sha}"), &text, true)?
             }
             Content::Binary { bytes, sha } => {
                 format!("{path}, sha256 {sha}, binary, {bytes} bytes")
@@ -64,6 +70,30 @@ impl Action for Read {
 }
 
 impl Read {
+    /// The path and, for a citation, the place in its file. A file's own name may hold the mark.
+    fn cited(&self, context: &Context<'_>) -> (&str, Option<&str>) {
+        let (whole, bench) = (self.path.as_str(), context.bench);
+        let is_file =
+            |path| patch::relative(&bench.root, path).is_ok_and(|path| bench.dir.is_file(path));
+        let mut marks = whole.match_indices(citation::MARK).map(|(at, _)| at);
+        match marks.find(|&at| is_file(&whole[..at])).filter(|_| !is_file(whole)) {
+            Some(at) => (&whole[..at], Some(&whole[at + 1..])),
+            None => (whole, None),
+        }
+    }
+
+    /// The same read, with the lines of `place` for those that it leaves open.
+    fn within(&self, path: &str, text: &str, place: Option<&str>) -> Result<Self, String> {
+        let locate = |place| {
+            citation::locate(path, text, place)
+                .ok_or_else(|| format!("`{place}` is not in {path}, or no longer; search for it"))
+        };
+        let (first, last) =
+            place.map(locate).transpose()?.map(|(a, b)| (a as usize, b as usize)).unzip();
+        let (start_line, end_line) = (self.start_line.or(first), self.end_line.or(last));
+        Ok(Self { path: path.to_owned(), start_line, end_line })
+    }
+
     fn page(&self, title: &str, text: &str, numbered: bool) -> Result<String, String> {
         let total = text.lines().count();
         if total == 0 {

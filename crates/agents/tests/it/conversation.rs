@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use provost_agents::{Assignment, Ending, Model, Outcome, Recorded, Stop};
 use provost_core::activity::{Activity, PromptRole};
-use provost_core::id::{CallId, Digest};
+use provost_core::id::Digest;
 use provost_scripted::{Reply, Request, Server};
 use serde_json::{Value, json};
 
@@ -17,15 +17,6 @@ fn in_sequence(replies: Vec<Reply>) -> Server {
     let next = move |_: &Request| count.fetch_add(1, Ordering::Relaxed);
     Server::start(move |request| replies.get(next(request)).or(replies.last()).unwrap().clone())
         .unwrap()
-}
-
-fn recorded(replies: &[Value]) -> Model {
-    let one = |reply: &Value| {
-        let body = reply.to_string().into_bytes();
-        let activity = Activity::ModelReply { call: CallId(1), reply: Digest::of(&body) };
-        Recorded { activity, body: Some(body) }
-    };
-    Model::Recorded(replies.iter().map(one).collect())
 }
 
 fn read(path: &str) -> Reply {
@@ -197,7 +188,7 @@ async fn a_replay_needs_no_provider_and_mends_call_ids() {
         json!({"choices": [{"message": {"tool_calls": Value::from_iter(calls)}}]})
     };
     let replies = [reply(&[json!("call_1"), json!(null)]), reply(&[json!("call_1"), json!("")])];
-    let outcome = rig.run_on(rig.assignment(GPT), recorded(&replies)).await.unwrap();
+    let outcome = rig.run_on(rig.assignment(GPT), Model::Recorded(replies.into())).await.unwrap();
     assert_eq!((outcome.ending, &*rig.shell("cat log").await), (Ending::OutOfReplies, "xxxx"));
     let is_reply = |activity: &&Activity| matches!(activity, Activity::ModelReply { .. });
     assert_eq!(rig.clerk.book().activities.iter().filter(is_reply).count(), 2);
@@ -214,7 +205,7 @@ async fn a_replay_needs_no_provider_and_mends_call_ids() {
         (json!({"choices": [{"message": {"tool_calls": [7]}}]}), Ending::OutOfReplies),
         (json!({"choices": []}), Ending::OutOfReplies),
     ] {
-        let outcome = rig.run_on(rig.assignment(GPT), recorded(&[reply])).await;
+        let outcome = rig.run_on(rig.assignment(GPT), Model::Recorded([reply].into())).await;
         assert_eq!(outcome.unwrap().ending, ending);
     }
 }

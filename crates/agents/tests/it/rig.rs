@@ -11,7 +11,6 @@ use provost_core::id::ModelName;
 use provost_core::layout::Layout;
 use provost_core::limits::Limits;
 use provost_core::price::Prices;
-use provost_core::window::Window;
 use provost_gateway::{Gateway, Providers};
 use provost_sandbox::{Command, Host, Sandbox, Spec, remove_scratch};
 use provost_scripted::Server;
@@ -61,7 +60,6 @@ impl Rig {
             test_command: Some("sh check.sh".into()),
             command_timeout: Duration::from_secs(60),
             outfit: provost_agents::tools::Outfit::default(),
-            index: None,
             max_steps: 20,
             history: self.history(),
             briefed: false,
@@ -82,8 +80,7 @@ impl Rig {
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         let gateway = Gateway::new(Providers::from_env(&env).unwrap(), Prices::shipped()).unwrap();
-        let session = gateway.session(self.clerk.clone());
-        let model = Model::live(session, &assignment.model, Window::default()).unwrap();
+        let model = Model::live(gateway.session(self.clerk.clone()), &assignment.model).unwrap();
         self.run_on(assignment, model).await
     }
 

@@ -1,6 +1,6 @@
 //! The authority of tools that only read, outside any run: rules and masks, but no record.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use provost_core::Result;
@@ -16,20 +16,21 @@ use crate::Engine;
 pub(super) struct Reader {
     rules: Rulebook,
     masker: Masker,
-    /// The files that a sandbox would blank, relative to the project.
-    secrets: Vec<PathBuf>,
+    root: PathBuf,
+    /// The files that a sandbox would blank.
+    pub(super) secrets: Vec<PathBuf>,
 }
 
 impl Reader {
     pub(super) fn new(engine: &Engine, folder: &Folder, rules: Rulebook) -> Result<Self> {
-        let secrets = folder.secret_files()?;
-        let files: Vec<_> = secrets.iter().map(|path| folder.root().join(path)).collect();
-        Ok(Self { rules, masker: engine.masker_with(folder.root(), &files, ""), secrets })
+        let root = folder.root().to_owned();
+        let secrets: Vec<_> = folder.secret_files()?.iter().map(|path| root.join(path)).collect();
+        Ok(Self { rules, masker: engine.masker_with(&root, &secrets, ""), root, secrets })
     }
 
     fn refusal(&self, request: &Request) -> Option<String> {
         if let Request::Path { path, .. } = request
-            && self.secrets.iter().any(|secret| secret == Path::new(path))
+            && self.secrets.contains(&self.root.join(path))
         {
             return Some(format!("`{path}` holds secrets, and is not shown to agents"));
         }

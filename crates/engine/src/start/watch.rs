@@ -134,7 +134,8 @@ impl Engine {
             lane.name.clone(),
             judge,
         ));
-        let index = index.at(Place::Folder, Criticality::Low, watcher.clone(), &watcher.bell);
+        let place = Place::Folder { secrets: guards.secrets().to_vec() };
+        let index = index.at(place, Criticality::Low, watcher.clone(), &watcher.bell);
         let gear = Gear { lane, test_command: settings.test, index };
         let engine = self.clone();
         let record = Record { engine, id, _lock: lock, journal, masker, folder, snapshot };

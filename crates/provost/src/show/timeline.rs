@@ -105,6 +105,11 @@ fn of_event(event: &Event, moment: &Moment) -> Option<String> {
     let (weight, words) = describe(event);
     let words = one_line(words, 2 * WIDTH);
     match event {
+        Event::Activity(Activity::ToolCall { call_id, .. })
+            if call_id.starts_with(provost_engine::MCP_CALL) =>
+        {
+            Some(words + &pointer())
+        }
         // The model's turn has shown these.
         Event::Activity(Activity::ToolCall { .. }) => None,
         // Programs probe for sockets that are not there, and no rule had a say in that.

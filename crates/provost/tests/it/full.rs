@@ -3,6 +3,7 @@
 mod agents;
 mod attestation;
 mod big_plan;
+mod index;
 mod mcp;
 mod minilm;
 mod real_projects;

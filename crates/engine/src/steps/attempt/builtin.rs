@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use provost_agents::{Assignment, Ending, Interruption, Model, Recorded, Stop, builtin};
+use provost_agents::{
+    Assignment, Cues, Ending, Interruption, Model, Outlook, Recorded, Stop, builtin,
+};
 use provost_core::Result;
 use provost_core::activity::{Activity, PromptRole};
 use provost_core::event::Event;
@@ -38,7 +40,6 @@ impl Attempt<'_> {
             test_command: run.spec.test.as_deref().map(|line| run.masker.restore(line)),
             command_timeout: Duration::from_secs(self.step.lane().limits.command_seconds),
             outfit: self.step.lane().into(),
-            index: Some(self.index.clone()),
             max_steps: run.spec.max_steps,
             history: history.into_iter().map(|(_, recorded)| recorded).collect(),
             briefed: briefs.contains(&self.number),
@@ -48,13 +49,14 @@ impl Attempt<'_> {
                 Interruption::Crash
             },
         };
-        let done = builtin::run(
-            assignment,
-            Model::live(self.session.clone(), model, run.spec.window)?,
-            self.sandbox,
-            self.warden,
-        )
-        .await?;
+        let outlook = Outlook {
+            index: Some(self.index.clone()),
+            goal: task.card.goal.clone(),
+            window: run.spec.window,
+            replayed: Cues::default(),
+        };
+        let model = Model::live(self.session.clone(), model)?;
+        let done = builtin::run_with(assignment, outlook, model, self.sandbox, self.warden).await?;
         Ok(Report {
             summary: done.summary,
             cut_short: (done.ending != Ending::Done).then(|| done.ending.to_string()),

@@ -30,7 +30,7 @@ const REDIRECTS: [(&str, &str); 3] = [
 ];
 
 /// A user whose `PATH` has the pinned agents and no other copy of them, with a home of their own.
-fn user() -> User {
+pub(super) fn user() -> User {
     let repo = Repo::with(&REDIRECTS);
     repo.write("total.txt", "41\n");
     repo.write("check.sh", "#!/bin/sh\ngrep -qx 42 total.txt\n");
