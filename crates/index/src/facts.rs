@@ -3,7 +3,11 @@
 //! Nothing here names another file or depends on this one's path. The lists are flat and their
 //! items hold no strings, so that a question can load the facts of hundreds of files.
 
+mod mentions;
+
 use serde::{Deserialize, Serialize};
+
+pub use self::mentions::{Mention, Renaming};
 
 macro_rules! position {
     ($(#[$doc:meta] $name:ident,)*) => {$(
@@ -49,6 +53,10 @@ pub struct Facts {
     pub bases: Vec<Base>,
     /// Its calls.
     pub calls: Vec<Call>,
+    /// What it uses without a call, once in each scope. Only Python files tell.
+    pub reads: Vec<Call>,
+    /// The items of every [`List`], end to end.
+    pub lists: Vec<ExpressionId>,
     /// Whether the parser had to skip some of the text.
     pub has_errors: bool,
 }
@@ -90,6 +98,8 @@ pub struct Definition {
     pub gives: Option<ExpressionId>,
     /// The fewest and the most arguments that it takes, where a language has overloads.
     pub arity: Option<(u8, u8)>,
+    /// The values of its parameters, where a language has overloads.
+    pub takes: List,
     /// Whether its text marks it as a test or as part of one.
     pub is_test: bool,
     /// Whether it only announces what is defined elsewhere, as a C prototype does.
@@ -133,6 +143,8 @@ pub enum Expression {
     Member(ExpressionId, StringId),
     /// What a call of the expression gives.
     Result(ExpressionId),
+    /// What an item of [`Facts::calls`] gives, where its arguments choose among overloads.
+    Outcome(u32),
     /// A value of the type, as an annotation or a `new` says.
     Instance(ExpressionId),
     /// A value that wraps another and passes it on when indexed, iterated or unwrapped.
@@ -141,6 +153,13 @@ pub enum Expression {
     Item(ExpressionId),
     /// One of two.
     Either(ExpressionId, ExpressionId),
+    /// The first, where a check has shown it to be of the type of the second. A binding to this
+    /// holds only within its branch.
+    Narrowed(ExpressionId, ExpressionId),
+    /// The fixture that pytest calls for a parameter of the function whose body is the scope.
+    Fixture(ScopeId, StringId),
+    /// What a function passes to a function that it is given. Its body binds that under the name.
+    Passed(ExpressionId, StringId),
     /// A value whose members are the names of a scope, such as an object literal or a tuple.
     Record(ScopeId),
     /// The type around the scope. `self` and `this` are an instance of it.
@@ -201,39 +220,13 @@ pub struct Call {
     pub line: u32,
     /// How many arguments it passes.
     pub arguments: u8,
+    /// Their values, where a language has overloads.
+    pub passes: List,
 }
 
-/// The ways in which a file is found by a name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Mention {
-    /// It has a definition of that name.
-    Defines,
-    /// It calls something by that name.
-    Calls,
-    /// It gives another name to something of that name.
-    Renames,
-    /// It imports that name, or a module that has that word in its path.
-    Imports,
-    /// One of its types inherits from a type of that name.
-    Inherits,
-    /// It adds members to a type of that name.
-    Extends,
-    /// It declares that package.
-    Package,
-}
-
-/// An import or an assignment that gives something another name.
-#[derive(Debug, Clone, Copy)]
-pub struct Renaming {
-    /// The name that it gains.
-    pub new: StringId,
-    /// The name that it had.
-    pub old: StringId,
-    /// What is named.
-    pub value: ExpressionId,
-    /// The line on which that happens.
-    pub line: u32,
-}
+/// A stretch of [`Facts::lists`]: where it starts, and how long it is.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct List(pub u32, pub u8);
 
 impl Kind {
     /// Whether it has members and instances.
@@ -247,102 +240,28 @@ impl Kind {
     }
 }
 
+impl Call {
+    /// One without arguments.
+    pub fn bare(callee: ExpressionId, scope: ScopeId, line: u32) -> Self {
+        Self { callee, scope, line, arguments: 0, passes: List::default() }
+    }
+}
+
 impl ScopeId {
     /// The file's own scope.
     pub const FILE: Self = Self(0);
 }
 
 impl Facts {
-    /// The names by which this file is found, each once.
-    pub fn mentions(&self) -> Vec<(Mention, &str)> {
-        let mut found = Vec::new();
-        let mut add = |mention, name: Option<StringId>| found.extend(name.map(|id| (mention, id)));
-        add(Mention::Package, self.package);
-        for definition in &self.definitions {
-            add(Mention::Defines, Some(definition.name));
-        }
-        for call in &self.calls {
-            add(Mention::Calls, self.last_name(call.callee));
-        }
-        for renaming in self.renamings() {
-            add(Mention::Renames, Some(renaming.old));
-        }
-        for base in &self.bases {
-            add(Mention::Inherits, self.last_name(base.base));
-        }
-        for extended in self.scopes.iter().filter_map(|scope| scope.extends) {
-            add(Mention::Extends, self.last_name(extended));
-        }
-        found.sort_unstable();
-        found.dedup();
-        let mut found: Vec<_> = found.into_iter().map(|(how, id)| (how, self.string(id))).collect();
-        for (_, imported) in self.imports() {
-            found.extend(self.words(imported).into_iter().map(|word| (Mention::Imports, word)));
-        }
-        found.sort_unstable();
-        found.dedup();
-        found
-    }
-
-    /// The line and the subject of each import.
-    pub fn imports(&self) -> impl Iterator<Item = (u32, ExpressionId)> {
-        let bound = self.bindings.iter().map(|binding| (binding.line, binding.value));
-        let is_import = |id| self.chain(id).any(|part| matches!(part, Expression::Module(_)));
-        let wild = self.wildcards.iter().map(|wildcard| (wildcard.line, wildcard.from));
-        bound.filter(move |(_, value)| is_import(*value)).chain(wild)
-    }
-
-    /// The words that spell an imported path, such as `a`, `b` and `c` for `from a.b import c`.
-    pub fn words(&self, path: ExpressionId) -> Vec<&str> {
-        let names = self.chain(path).filter_map(|part| match part {
-            Expression::Name(_, id) | Expression::Member(_, id) | Expression::Module(id) => {
-                Some(id)
-            }
-            _ => None,
-        });
-        let words = names.flat_map(|id| self.string(id).split(['.', '/', ':', '\\']));
-        words.filter(|word| !word.is_empty()).collect()
-    }
-
-    /// Each new name for something that has one already.
-    pub fn renamings(&self) -> impl Iterator<Item = Renaming> {
-        let bound = self.bindings.iter().map(|binding| (binding.name, binding.value, binding.line));
-        let defined = self.definitions.iter().filter_map(|definition| {
-            let is_name = matches!(definition.kind, Kind::Alias | Kind::Value);
-            Some((definition.name, definition.gives.filter(|_| is_name)?, definition.line))
-        });
-        bound.chain(defined).filter_map(|(new, value, line)| match self.expression(value) {
-            Expression::Name(_, old) | Expression::Member(_, old) if old != new => {
-                Some(Renaming { new, old, value, line })
-            }
-            _ => None,
-        })
-    }
-
-    /// The name in which an expression ends, such as `c` for `a.b().c`.
-    pub fn last_name(&self, id: ExpressionId) -> Option<StringId> {
-        match self.expression(id) {
-            Expression::Name(_, name) | Expression::Member(_, name) => Some(name),
-            Expression::Instance(of) | Expression::Item(of) => match self.expression(of) {
-                Expression::Name(_, name) | Expression::Member(_, name) => Some(name),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// An expression, and what it is a member of, and so on to the start of the path.
-    fn chain(&self, id: ExpressionId) -> impl Iterator<Item = Expression> {
-        let path = std::iter::successors(Some(self.expression(id)), |part| match part {
-            Expression::Member(of, _) => Some(self.expression(*of)),
-            _ => None,
-        });
-        path.take(64)
-    }
-
     /// An expression.
     pub fn expression(&self, ExpressionId(id): ExpressionId) -> Expression {
         self.expressions.get(id as usize).copied().unwrap_or(Expression::Unknown)
+    }
+
+    /// The items of a list.
+    pub fn list(&self, List(start, length): List) -> &[ExpressionId] {
+        let items = self.lists.get(start as usize..).and_then(|rest| rest.get(..length.into()));
+        items.unwrap_or_default()
     }
 
     /// A definition.

@@ -6,15 +6,21 @@
 mod callers;
 mod dependents;
 mod guess;
+mod linkage;
 mod lookup;
 mod members;
 mod modules;
 mod names;
+mod overloads;
+mod python;
+mod readers;
+mod traits;
 mod values;
 
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use self::dependents::{IMPACT_DEPTH, Impact};
@@ -27,16 +33,21 @@ use crate::view::{FileId, View};
 
 /// How many steps of resolution may wait on each other.
 const MAX_DEPTH: u32 = 96;
+/// More files than this are loaded on all cores.
+const MANY_FILES: usize = 32;
 
 /// The graph of one view. It remembers what it has worked out, so use one for related questions.
 pub struct Graph<'v> {
     view: &'v View,
     modules: Modules<'v>,
     depth: Cell<u32>,
+    /// The class that `self` is of, while a method that it inherits is read on its behalf.
+    heir: Cell<Option<Place>>,
     names: Memo<FileId, names::Table<'v>>,
-    values: Memo<(Site, ExpressionId), Vec<Value>>,
+    values: Memo<(Site, ExpressionId, Option<Place>), Vec<Value>>,
     wildcards: Memo<(FileId, ScopeId, &'v str), Vec<Value>>,
     packages: Memo<Module, Vec<FileId>>,
+    aliases: Memo<Place, Vec<&'v str>>,
     bodies: Memo<Place, Vec<(FileId, ScopeId)>>,
     lineages: Memo<Place, members::Lineage>,
 }
@@ -57,10 +68,12 @@ impl<'v> Graph<'v> {
             view,
             modules: Modules::new(view),
             depth: Cell::new(0),
+            heir: Cell::new(None),
             names: Memo::default(),
             values: Memo::default(),
             wildcards: Memo::default(),
             packages: Memo::default(),
+            aliases: Memo::default(),
             bodies: Memo::default(),
             lineages: Memo::default(),
         }
@@ -134,6 +147,10 @@ impl<'v> Graph<'v> {
     fn mentioning(&self, how: Mention, name: &str, near: FileId) -> Vec<FileId> {
         let mut files = self.view.mentioning(how, name);
         files.retain(|file| self.can_link(*file, near));
+        if files.len() > MANY_FILES {
+            let view = self.view;
+            files.par_iter().for_each(|file| _ = view.facts_ref(*file));
+        }
         files
     }
 

@@ -77,6 +77,12 @@ pub fn is_test(path: &str) -> bool {
             .any(|ending| stem.ends_with(ending))
 }
 
+/// Whether a path lies in a folder of other people's code.
+pub(crate) fn is_vendored(path: &str) -> bool {
+    let known = ["vendor", "vendored", "_vendor", "third_party", "third-party", "node_modules"];
+    path.rsplit('/').skip(1).any(|folder| known.iter().any(|it| it.eq_ignore_ascii_case(folder)))
+}
+
 fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }

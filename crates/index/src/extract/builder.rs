@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use crate::facts::{
-    Base, Binding, Call, Definition, DefinitionId, Expression, ExpressionId, Facts, Kind, Scope,
+    Base, Binding, Call, Definition, DefinitionId, Expression, ExpressionId, Facts, Kind, List, Scope,
     ScopeId, StringId, Wildcard,
 };
 
@@ -160,6 +160,7 @@ impl<'t> Builder<'t> {
             summary: None,
             gives: None,
             arity: None,
+            takes: List::default(),
             is_test: false,
             is_declaration: false,
             is_private: false,
@@ -233,7 +234,35 @@ impl<'t> Builder<'t> {
         arguments: usize,
     ) -> ExpressionId {
         let arguments = u8::try_from(arguments).unwrap_or(u8::MAX);
-        self.facts.calls.push(Call { callee, scope, line: line(at), arguments });
+        let passes = List::default();
+        self.facts.calls.push(Call { callee, scope, line: line(at), arguments, passes });
         self.expression(Expression::Result(callee))
+    }
+
+    /// The same, with the values of its arguments, by which an overload is chosen.
+    pub(crate) fn call_with(
+        &mut self,
+        scope: ScopeId,
+        callee: ExpressionId,
+        at: Node,
+        values: &[ExpressionId],
+    ) -> ExpressionId {
+        let passes = self.list(values);
+        self.facts.calls.push(Call { callee, scope, line: line(at), arguments: passes.1, passes });
+        self.expression(Expression::Outcome(self.facts.calls.len() as u32 - 1))
+    }
+
+    /// Stores the first 255 of `items`.
+    pub(crate) fn list(&mut self, items: &[ExpressionId]) -> List {
+        let list = List(self.facts.lists.len() as u32, items.len().try_into().unwrap_or(u8::MAX));
+        self.facts.lists.extend(items.iter().take(list.1.into()));
+        list
+    }
+
+    /// A value of a type of the language's own, such as `int`.
+    pub(crate) fn primitive(&mut self, name: &str) -> ExpressionId {
+        let language = self.expression(Expression::Foreign);
+        let primitive = self.member(language, name);
+        self.expression(Expression::Instance(primitive))
     }
 }

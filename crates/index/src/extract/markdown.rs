@@ -38,6 +38,7 @@ pub(super) fn extract(text: &str) -> Facts {
                     summary: None,
                     gives: None,
                     arity: None,
+                    takes: Default::default(),
                     is_test: false,
                     is_declaration: false,
                     is_private: false,

@@ -1,8 +1,12 @@
 //! The facts of a Python file.
 
+mod annotations;
+mod bindings;
+mod reads;
 mod syntax;
 mod values;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::{Node, TreeCursor};
 
 use self::syntax::{Field, Syntax, children, field, syntax};
@@ -23,12 +27,21 @@ struct Context<'t> {
 
 struct Walk<'b, 't> {
     out: &'b mut Builder<'t>,
+    /// The scope of each lambda and comprehension, by the id of its node.
+    closures: FxHashMap<usize, ScopeId>,
+    /// The variables and fields that have been assigned a list, a set or a dictionary.
+    containers: FxHashSet<(ScopeId, &'t str)>,
+    /// Each bare name that is read, with its scope and its line.
+    names: Vec<(ScopeId, &'t str, u32)>,
 }
 
 pub(super) fn walk(out: &mut Builder, root: Node) {
     let top =
         Context { scope: ScopeId::FILE, returns_to: None, receiver: None, within: Kind::Module };
-    Walk { out }.visit(&mut root.walk(), root, root, top);
+    let (closures, containers, names) = Default::default();
+    let mut walk = Walk { out, closures, containers, names };
+    walk.visit(&mut root.walk(), root, root, top);
+    walk.settle_reads();
 }
 
 impl<'t> Walk<'_, 't> {
@@ -43,20 +56,23 @@ impl<'t> Walk<'_, 't> {
         // The children that start at this byte or later stand in another scope.
         let mut inner = None;
         match syntax(node) {
-            Syntax::Identifier => return,
+            Syntax::Identifier => return self.read_name(node, parent, at.scope),
+            Syntax::Attribute => self.read_attribute(node, parent, at.scope),
             Syntax::String if self.out.text(node).starts_with(['"', '\'']) => return,
             Syntax::Import | Syntax::ImportFrom => return self.import(node, at.scope),
             Syntax::Function | Syntax::Class => inner = self.definition(node, parent, at),
             Syntax::Lambda | Syntax::Comprehension => {
-                let scope = self.out.block(at.scope);
+                self.call(parent, at);
+                let scope = self.closure(node, at.scope);
                 if let Some(parameters) = field(node, Field::Parameters) {
-                    self.parameters(parameters, scope, at.scope, None);
+                    self.parameters(parameters, scope, at.scope, None, false);
                 }
                 inner = Some((0, Context { scope, within: Kind::Function, ..at }));
             }
             Syntax::Block => self.out.branch_end = last_line(node),
-            Syntax::Call => self.call(node, at.scope),
+            Syntax::Arguments => self.call(parent, at),
             Syntax::Assignment => self.assignment(node, at),
+            Syntax::Check => _ = self.narrow(node, at),
             Syntax::Extension => self.exports(node, at),
             Syntax::Walrus | Syntax::For | Syntax::As => self.capture(node, parent, at),
             Syntax::Return | Syntax::Yield => self.returned(node, at),
@@ -78,6 +94,10 @@ impl<'t> Walk<'_, 't> {
             self.out.ascend();
         }
         self.out.branch_end = branch_end;
+    }
+
+    fn closure(&mut self, node: Node, around: ScopeId) -> ScopeId {
+        *self.closures.entry(node.id()).or_insert_with(|| self.out.block(around))
     }
 
     fn definition(
@@ -106,6 +126,8 @@ impl<'t> Walk<'_, 't> {
         let scope = self.out.body(id);
         self.out.definition(id).first_line = line(whole);
         self.out.definition(id).is_declaration = decorators.contains(&"overload");
+        let is_fixture = decorators.contains(&"fixture");
+        self.out.definition(id).is_test = is_fixture;
         let first = block.named_child(0).and_then(|statement| statement.named_child(0));
         if let Some(text) = first.and_then(|first| self.literal(first)) {
             self.out.summarise(id, text);
@@ -128,14 +150,21 @@ impl<'t> Walk<'_, 't> {
             false if takes_class => Some(self.out.expression(Expression::OwnType(at.scope))),
             false => Some(self.out.this(at.scope)),
         };
-        if let Some(name) =
-            self.parameters(field(node, Field::Parameters)?, scope, at.scope, receiver)
-        {
+        let list = field(node, Field::Parameters)?;
+        let takes_fixtures = is_fixture || self.out.text(name).starts_with("test");
+        if let Some(name) = self.parameters(list, scope, at.scope, receiver, takes_fixtures) {
             inside.receiver = Some((name, at.scope));
         }
         match field(node, Field::ReturnType) {
             Some(written) => {
-                self.out.definition(id).gives = Some(self.annotation(written, at.scope))
+                let mut gives = self.annotation(written, at.scope);
+                let yields = ["Generator[", "Iterator["]
+                    .iter()
+                    .any(|it| self.out.text(written).contains(it));
+                if is_fixture && yields {
+                    gives = self.out.expression(Expression::Item(gives));
+                }
+                self.out.definition(id).gives = Some(gives);
             }
             None => inside.returns_to = Some(id),
         }
@@ -155,19 +184,29 @@ impl<'t> Walk<'_, 't> {
         scope: ScopeId,
         outer: ScopeId,
         mut receiver: Option<ExpressionId>,
+        takes_fixtures: bool,
     ) -> Option<&'t str> {
         let mut first = None;
         for parameter in children(list) {
             let name = field(parameter, Field::Name).or_else(|| parameter.named_child(0));
             let written = self.out.text(name.unwrap_or(parameter));
             let own = receiver.take();
+            let is_asked = own.is_none() && field(parameter, Field::Value).is_none();
+            let fixture = (takes_fixtures && is_asked).then(|| {
+                let fixture = Expression::Fixture(scope, self.out.string(written));
+                let fixture = self.out.expression(fixture);
+                self.out.call(scope, fixture, parameter, 0)
+            });
             let value = if self.out.text(parameter).starts_with('*') {
-                self.out.expression(Expression::Foreign)
+                let unknown = self.out.expression(Expression::Unknown);
+                self.out.expression(Expression::Container(unknown))
             } else if let Some(own) = own {
                 first = Some(written);
                 own
             } else if let Some(annotation) = field(parameter, Field::Type) {
                 self.annotation(annotation, outer)
+            } else if let Some(fixture) = fixture {
+                fixture
             } else {
                 let unknown = self.out.expression(Expression::Unknown);
                 let default = field(parameter, Field::Value).map(|value| self.value(value, outer));
@@ -198,7 +237,8 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn call(&mut self, node: Node, scope: ScopeId) {
+    /// A call is noted on reaching its arguments, which keeps a chain in the order of the text.
+    fn call(&mut self, node: Node, at: Context) {
         let Some(function) = field(node, Field::Function) else { return };
         let name = match syntax(function) {
             Syntax::Attribute => field(function, Field::Attribute).unwrap_or(function),
@@ -206,8 +246,9 @@ impl<'t> Walk<'_, 't> {
             Syntax::Identifier | Syntax::Splat => function,
             _ => return,
         };
-        let callee = self.value(function, scope);
-        self.out.call(scope, callee, name, 0);
+        let callee = self.value(function, at.scope);
+        self.out.call(at.scope, callee, name, 0);
+        self.appended(node, at);
     }
 
     fn returned(&mut self, node: Node, at: Context) {
@@ -216,7 +257,9 @@ impl<'t> Walk<'_, 't> {
             return;
         }
         let mut value = self.value(value, at.scope);
-        if syntax(node) == Syntax::Yield && !self.out.text(node).starts_with("yield from") {
+        // What a fixture yields is its value.
+        let is_generator = syntax(node) == Syntax::Yield && !self.out.definition(function).is_test;
+        if is_generator && !self.out.text(node).starts_with("yield from") {
             value = self.out.expression(Expression::Container(value));
         }
         let earlier = self.out.definition(function).gives;

@@ -44,7 +44,7 @@ impl<'v> Graph<'v> {
     }
 
     /// What a call reaches, and whether it is unresolved.
-    fn reached(&self, file: FileId, call: &Call) -> (Vec<Place>, bool) {
+    pub(super) fn reached(&self, file: FileId, call: &Call) -> (Vec<Place>, bool) {
         let values = self.evaluate(Site { file, line: call.line }, call.callee);
         let mut places: Vec<_> = values.iter().filter_map(Value::place).collect();
         for value in &values {
@@ -62,14 +62,8 @@ impl<'v> Graph<'v> {
                 _ => {}
             }
         }
-        let fits = |place: &Place| {
-            self.definition(*place)
-                .arity
-                .map(|(least, most)| (least..=most).contains(&call.arguments))
-        };
-        if call.arguments != u8::MAX && places.iter().any(|place| fits(place) == Some(true)) {
-            places.retain(|place| fits(place) != Some(false));
-        }
+        self.choose_overloads(file, call, &mut places);
+        self.prefer_inherent(&mut places);
         let is_open = values.is_empty() || values.contains(&Value::Unknown);
         let is_unresolved =
             is_open && places.iter().all(|place| self.definition(*place).kind == Kind::Value);
@@ -86,12 +80,11 @@ impl<'v> Graph<'v> {
             files.insert(class.file);
             files.extend(self.mentioning(Mention::Inherits, self.name(*class), target.file));
         }
-        for name in &names[searched..] {
+        for name in names.iter().skip(searched) {
             files.extend(self.mentioning(Mention::Calls, name, target.file));
         }
-        let names = FxHashSet::from_iter(names);
         let (same, overridden) = (self.declarations(target), self.overridden(target, dispatch));
-        let guesser = Guesser::new(self, target);
+        let (guesser, extension) = (Guesser::new(self, target), self.extension_trait(target));
 
         let mut uses = Vec::new();
         for file in files {
@@ -105,16 +98,20 @@ impl<'v> Graph<'v> {
                             Expression::OwnType(_) | Expression::Super(_)
                         )
                 };
-                if !(name.is_some_and(|name| names.contains(name))
+                if !(name.is_some_and(|name| names.contains(&name))
                     || !constructed.is_empty() && is_own_type())
                 {
                     continue;
                 }
                 let (reached, is_unresolved) = self.reached(file, call);
-                let is_sure = reached.iter().any(|place| same.contains(place));
-                if is_sure
+                let is_reached = reached.iter().any(|place| same.contains(place));
+                let is_sure =
+                    is_reached && !self.are_rivals(&reached) && !self.are_rival_impls(&reached);
+                if is_reached
                     || reached.iter().any(|place| overridden.contains(place))
                         && self.may_dispatch(file, call, target)
+                    || reached.is_empty()
+                        && extension.is_some_and(|of| self.sees_trait(file, call, of))
                     || is_unresolved
                         && name == Some(self.name(target))
                         && guesser.is_likely(file, call)
@@ -171,7 +168,11 @@ impl<'v> Graph<'v> {
                 let agrees = twin.arity.zip(own.arity).is_none_or(|(one, other)| one.1 == other.1);
                 twin.is_declaration != own.is_declaration && agrees
             };
-            same.extend(self.twins(target).into_iter().filter(is_same));
+            let mut twins = Vec::from_iter(self.counterparts(target).into_iter().filter(is_same));
+            if twins.len() > 1 && twins.iter().any(|twin| self.take_the_same(target, *twin)) {
+                twins.retain(|twin| self.take_the_same(target, *twin));
+            }
+            same.extend(twins);
         }
         same
     }
@@ -185,15 +186,14 @@ impl<'v> Graph<'v> {
         };
         if self.language(method.file) == Language::Go {
             // A Go type does not name the interfaces that it satisfies.
-            let mut named = self.named(self.name(method));
-            named.retain(|place| self.can_link(place.file, method.file) && in_interface(*place));
-            return named;
+            return self.satisfied(holder, method);
         }
         let bases = self.lineage(holder).types.into_iter().skip(1);
         let methods = bases
             .flat_map(|base| self.own(base, self.name(method)))
             .filter_map(|value| value.place());
         methods
+            .filter(|base| self.can_override(method, *base))
             .filter(|base| {
                 dispatch == Dispatch::All
                     || in_interface(*base)
@@ -204,6 +204,10 @@ impl<'v> Graph<'v> {
 
     /// The name of a definition, and then those that imports and assignments give it.
     pub(super) fn names_of(&self, target: Place) -> Vec<&'v str> {
+        self.remember(&self.aliases, target, || self.follow_renamings(target))
+    }
+
+    fn follow_renamings(&self, target: Place) -> Vec<&'v str> {
         let mut names = vec![self.name(target)];
         let mut next = 0;
         while let Some(old) = names.get(next).copied().filter(|_| next < MAX_NAMES) {

@@ -50,7 +50,13 @@ impl Graph<'_> {
     pub fn who_calls(&self, symbol: &str, depth: u32) -> Result<Vec<Dependent>> {
         let start = self.subjects(symbol)?.into_iter().map(Node::Definition).collect();
         let edges = |node| match node {
-            Node::Definition(place) => self.call_edges(place, Dispatch::Abstract),
+            Node::Definition(place) => {
+                let mut uses = self.callers(place, Dispatch::Abstract);
+                if self.definition(place).kind == Kind::Property {
+                    uses.extend(self.readers(place));
+                }
+                self.edges(uses)
+            }
             Node::File(_) => Vec::new(),
         };
         let mut callers = self.walk(start, depth, usize::MAX, edges).results;
@@ -61,18 +67,15 @@ impl Graph<'_> {
     /// What depends on a file or a symbol by calls, imports and inheritance, up to `depth` steps.
     pub fn impact_set(&self, subject: &str, depth: u32) -> Result<Impact> {
         let file = self.file_at(subject);
-        let places = match file {
+        let asked = if file.is_some() { Vec::new() } else { self.subjects(subject)? };
+        let places: Vec<_> = match file {
             Some(file) => self.places(file).filter(|place| !self.is_local(*place)).collect(),
-            None => self
-                .subjects(subject)?
-                .into_iter()
-                .flat_map(|place| self.with_members(place))
-                .collect::<Vec<_>>(),
+            None => asked.iter().flat_map(|place| self.with_members(*place)).collect(),
         };
         let start =
             file.map(Node::File).into_iter().chain(places.into_iter().map(Node::Definition));
         let edges = |node| {
-            let mut edges = self.impact_edges(node);
+            let mut edges = self.impact_edges(node, &asked);
             edges.retain(|(used, _)| Some(used.file) != file);
             edges
         };
@@ -115,7 +118,7 @@ impl Graph<'_> {
             found.sort_by_key(|(guess, used, ..)| (*guess, used.file, used.line));
             let mut further = Vec::new();
             for (guess, used, next, from) in found {
-                let owner = self.owners(used.file, used.scope).next();
+                let owner = self.users(used).next();
                 let here = self.label(owner.map_or(Node::File(used.file), Node::Definition));
                 let via: Vec<_> = [here].into_iter().chain(from.via.iter().cloned()).collect();
                 if let Some(node) = next.filter(|node| visited.insert(*node)) {
@@ -144,6 +147,20 @@ impl Graph<'_> {
         Impact { results, limit: Some(format!("stopped at depth {steps}")) }
     }
 
+    /// The definitions that a use is part of, innermost first. A decorator, a default or an
+    /// annotation is part of one in whose scope it does not stand.
+    fn users(&self, used: Use) -> impl Iterator<Item = Place> {
+        let is_headed = |place: &Place| {
+            let it = self.definition(*place);
+            it.scope == used.scope
+                && it.body.is_some()
+                && (it.first_line..=it.last_line).contains(&used.line)
+        };
+        let is_python = self.language(used.file) == Language::Python;
+        let headed = is_python.then(|| self.places(used.file).find(is_headed)).flatten();
+        headed.into_iter().chain(self.owners(used.file, used.scope))
+    }
+
     fn label(&self, node: Node) -> String {
         match node {
             Node::File(file) => self.view.file(file).path.clone(),
@@ -151,21 +168,26 @@ impl Graph<'_> {
         }
     }
 
-    fn call_edges(&self, place: Place, dispatch: Dispatch) -> Vec<Edge> {
+    fn edges(&self, uses: Vec<Use>) -> Vec<Edge> {
         let edge = |used: Use| {
             // A nested function is often only handed on, so the one around it stands for it.
-            let caller = self.owners(used.file, used.scope).find(|owner| !self.is_local(*owner));
+            let caller = self.users(used).find(|owner| !self.is_local(*owner));
             (used, Some(caller.map_or(Node::File(used.file), Node::Definition)))
         };
-        self.callers(place, dispatch).into_iter().map(edge).collect()
+        uses.into_iter().map(edge).collect()
     }
 
-    fn impact_edges(&self, node: Node) -> Vec<Edge> {
+    fn impact_edges(&self, node: Node, asked: &[Place]) -> Vec<Edge> {
         let place = match node {
             Node::File(file) => return self.importers(file),
             Node::Definition(place) => place,
         };
-        let mut edges = self.call_edges(place, Dispatch::All);
+        let mut edges = self.edges(self.callers(place, Dispatch::All));
+        // Fields have names like `id`, which nearly every file reads from something.
+        let is_field = self.definition(place).kind == Kind::Value && self.is_member(place);
+        if !is_field || asked.contains(&place) {
+            edges.extend(self.edges(self.readers(place)));
+        }
         if self.definition(place).kind.is_type() {
             edges.extend(self.heirs(place).into_iter().map(|heir| {
                 let definition = self.definition(heir);
@@ -178,8 +200,9 @@ impl Graph<'_> {
         }
         if !self.is_member(place) {
             let is_it = |value: &Value| value.place() == Some(place);
-            // What a constant feeds cannot be told, so all of the importing file counts.
-            let spreads = matches!(self.definition(place).kind, Kind::Value | Kind::Alias);
+            // Where reads are not recorded, all of the file that imports a constant counts.
+            let spreads = matches!(self.definition(place).kind, Kind::Value | Kind::Alias)
+                && self.language(place.file) != Language::Python;
             for file in self.mentioning(Mention::Imports, self.name(place), place.file) {
                 let uses = self.imports(file, Some(self.name(place)), is_it);
                 edges.extend(

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::values::{Site, Value};
 use super::{Graph, Place};
 use crate::facts::{Call, Expression};
 use crate::view::FileId;
@@ -37,11 +38,19 @@ impl<'g, 'v> Guesser<'g, 'v> {
         }
         let name = graph.name(self.target);
         let is_stock = STOCK.split(' ').any(|stock| stock.eq_ignore_ascii_case(name));
-        if self.rivals().is_empty() && !is_stock {
+        let receivers = graph.evaluate(Site { file, line: call.line }, receiver);
+        let is_suspect =
+            receivers.iter().any(|it| matches!(it, Value::Foreign | Value::Container(_)));
+        if self.rivals().is_empty() && !is_stock && !is_suspect {
             return true;
         }
-        let hint = facts.last_name(receiver).map(|hint| squash(facts.string(hint)));
+        let hint = facts.last_name(receiver).map(|hint| facts.string(hint));
+        let hint = hint.filter(|hint| !hint.ends_with("__")).map(squash);
         let Some(hint) = hint.filter(|hint| hint.len() > 2) else { return false };
+        // What may well be a library's must bear the whole name: `logger` is no `QuietLogger`.
+        if is_suspect && (is_stock || self.home(self.target).as_ref() != Some(&hint)) {
+            return false;
+        }
         // A rival that the name suits as well makes it a toss-up, unless it is only an override.
         let holder = graph.holder(self.target);
         let overrides = |rival| {
@@ -54,15 +63,14 @@ impl<'g, 'v> Guesser<'g, 'v> {
             && self.rivals().iter().all(|rival| !self.suits(&hint, *rival) || overrides(*rival))
     }
 
-    /// Whether the type that holds `place`, or else its file, has a name that ends in `hint`.
     fn suits(&self, hint: &str, place: Place) -> bool {
-        let qualified = self.graph.qualified(place);
+        self.home(place).is_some_and(|home| home.ends_with(hint))
+    }
+
+    /// The squashed name of the type that holds `place`, or else of its file.
+    fn home(&self, place: Place) -> Option<String> {
         let stem = || self.graph.view.file(place.file).path.rsplit(['.', '/']).nth(1);
-        qualified
-            .rsplit('.')
-            .nth(1)
-            .or_else(stem)
-            .is_some_and(|holder| squash(holder).ends_with(hint))
+        self.graph.qualified(place).rsplit('.').nth(1).or_else(stem).map(squash)
     }
 
     /// The other definitions of the name.

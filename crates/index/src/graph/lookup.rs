@@ -6,6 +6,7 @@ use super::values::Value;
 use super::{Graph, Place};
 use crate::answer::Symbol;
 use crate::facts::Kind;
+use crate::language::is_vendored;
 use crate::view::FileId;
 
 impl Graph<'_> {
@@ -59,7 +60,7 @@ impl Graph<'_> {
             let is_inexact = self.qualified(*place) != dotted;
             (
                 definition.kind == Kind::Heading,
-                self.is_test(*place),
+                self.is_test(*place) || is_vendored(&self.view.file(place.file).path),
                 is_minor,
                 is_inexact,
                 definition.is_declaration,

@@ -87,17 +87,18 @@ impl<'v> Graph<'v> {
             Value::Definition(place) => self.definition(*place).kind == Kind::Value,
             other => *other == Value::Unknown,
         };
-        let mut found = Vec::new();
+        let (mut found, is_java) = (Vec::<Value>::new(), self.language(of.file) == Language::Java);
         for holder in self.lineage(of).types.into_iter().skip(skip) {
-            let mut own = self.own(holder, name);
-            own.retain(|new| {
-                arity(new).is_none() || found.iter().all(|old| arity(old) != arity(new))
+            let mut own = self.on_behalf(of, holder, || self.own(holder, name));
+            own.retain(|new| match new.place().filter(|_| arity(new).is_some()) {
+                Some(base) => !found.iter().any(|old| {
+                    arity(old).is_some() && old.place().is_some_and(|it| self.can_override(it, base))
+                }),
+                None => !is_java || found.iter().all(|old| arity(old).is_some()),
             });
             found.append(&mut own);
-            // In Java, an overload does not hide those of the bases.
-            let overloads = self.language(of.file) == Language::Java
-                && found.iter().any(|value| arity(value).is_some());
-            if !overloads && !found.iter().all(is_vague) {
+            // In Java, neither an overload nor a field hides a method of the bases.
+            if !is_java && !found.iter().all(is_vague) {
                 break;
             }
         }
@@ -182,6 +183,18 @@ impl<'v> Graph<'v> {
         });
         lineage.types.insert(0, of);
         lineage
+    }
+
+    /// A value as the containers that it is: itself, or those that its type inherits from.
+    pub(super) fn as_container(&self, value: Value) -> Vec<Value> {
+        let mut found = match value {
+            Value::Instance(of) => {
+                self.lineage(of).types.into_iter().flat_map(|it| self.bases(it)).collect()
+            }
+            _ => vec![value],
+        };
+        found.retain(|value| matches!(value, Value::Container(_)));
+        found
     }
 
     fn bases(&self, of: Place) -> Vec<Value> {

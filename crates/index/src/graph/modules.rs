@@ -129,7 +129,7 @@ fn named<'v>(view: &'v View, name: &str) -> impl Iterator<Item = (&'v str, Strin
 }
 
 /// `folder` and those above it, nearest first.
-fn upwards(from: &str) -> impl Iterator<Item = &str> {
+pub(super) fn upwards(from: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(from), |path| (!path.is_empty()).then(|| folder(path)))
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::modules::Module;
 use super::values::{Site, Value, or_foreign};
 use super::{Graph, Place};
-use crate::facts::{Binding, Kind, Mention, ScopeId};
+use crate::facts::{Binding, Expression, Kind, Mention, ScopeId};
 use crate::language::Language;
 use crate::view::FileId;
 
@@ -36,6 +36,10 @@ impl<'v> Graph<'v> {
                 .map(|owner| owner.kind);
             let is_type = scope.extends.is_some() || kind.is_some_and(Kind::is_type);
             let mut found = match language {
+                Language::Cpp if kind == Some(Kind::Module) => {
+                    let namespace = self.owners(file, id).next();
+                    namespace.map(|of| self.in_namespace(file, of, name)).unwrap_or_default()
+                }
                 _ if !is_type => self.declared(file, id, name, line),
                 Language::Java | Language::Cpp => self.implicit(file, id, name),
                 Language::Python if id == from => self.declared(file, id, name, line),
@@ -48,6 +52,8 @@ impl<'v> Graph<'v> {
                 found.extend(
                     self.modules.around(file).iter().flat_map(|own| self.exported(own, name)),
                 );
+                // A Java package is not seen from the one that its name begins with.
+                found.retain(|value| !matches!(value, Value::Module(Module::Package(_))));
             }
             if found.is_empty() {
                 found = self.through_wildcards(file, id, name);
@@ -62,6 +68,18 @@ impl<'v> Graph<'v> {
             Language::C | Language::Cpp => self.linked(file, from, name),
             _ => or_foreign(self.modules.unbound(file, name)),
         }
+    }
+
+    /// The nearest variable or parameter that is called `name`.
+    pub(super) fn binding(
+        &self,
+        file: FileId,
+        from: ScopeId,
+        name: &'v str,
+    ) -> Option<&'v Binding> {
+        let table = self.table(file);
+        let entry = self.facts(file).outwards(from).find_map(|(id, _)| table.get(&(id, name)))?;
+        entry.bindings.last().copied()
     }
 
     /// A member that is named without `this`.
@@ -151,7 +169,9 @@ impl<'v> Graph<'v> {
                         found.extend(self.member(file, &source, name));
                     }
                 }
-                found.retain(|value| !matches!(value, Value::Foreign | Value::Unknown));
+                found.retain(|value| {
+                    !matches!(value, Value::Foreign | Value::Unknown | Value::Module(Module::Package(_)))
+                });
                 if !found.is_empty() {
                     break;
                 }
@@ -208,7 +228,11 @@ impl<'v> Graph<'v> {
             line.map_or(0, |line| bindings.partition_point(|binding| binding.line < line));
         let candidates = if earlier > 0 { &bindings[..earlier] } else { bindings };
         let mut found = Vec::new();
-        for binding in candidates.iter().rev().take(MAX_BINDINGS) {
+        let holds = |binding: &&&Binding| match self.facts(file).expression(binding.value) {
+            Expression::Narrowed(..) => earlier > 0 && line <= Some(binding.branch_end),
+            _ => true,
+        };
+        for binding in candidates.iter().rev().filter(holds).take(MAX_BINDINGS) {
             found.extend(self.evaluate(Site { file, line: binding.line }, binding.value));
             if earlier > 0 && line <= Some(binding.branch_end) {
                 break;
@@ -218,7 +242,7 @@ impl<'v> Graph<'v> {
     }
 
     /// A definition, and what it stands for if it is only a name.
-    fn meaning(&self, place: Place) -> Vec<Value> {
+    pub(super) fn meaning(&self, place: Place) -> Vec<Value> {
         let mut values = vec![Value::Definition(place)];
         let definition = self.definition(place);
         match definition.kind {

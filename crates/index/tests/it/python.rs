@@ -66,6 +66,115 @@ class Holder:
     );
 }
 
+const STORES: &str = "--- a.py
+class Disk:
+    def save(self): ...  # @def
+class Cloud:
+    def save(self): ...
+";
+
+#[test]
+fn types_pass_through_containers() {
+    check(&format!(
+        "{STORES}def both(): return Disk(), Cloud()
+def told() -> tuple[Cloud, Disk]: ...
+class Rack:
+    def __iter__(self): yield Disk()
+@contextmanager
+def opened(): yield Disk()
+T = TypeVar('T', bound='Disk')
+Maybe = Optional[Disk]
+def run(by_name: dict[str, Disk], bound: T, maybe: Maybe):
+    one, other = both()
+    one.save()  # @call
+    other.save()
+    told()[0].save()
+    told()[1].save()  # @call
+    by_name.get('a').save()  # @call
+    for key, value in by_name.items():
+        key.save()
+        value.save()  # @call
+    for n, made in enumerate([Disk() for _ in 'ab'][1:]):
+        made.save()  # @call
+    for held in Rack():
+        held.save()  # @call
+    with opened() as inside:
+        inside.save()  # @call
+    found = []
+    found.append(Disk())
+    found.append(key)
+    found[0].save()  # @call
+    bound.save()  # @call
+    maybe.save()  # @call"
+    ));
+}
+
+#[test]
+fn inherited_code_is_read_for_the_heir() {
+    check(&format!(
+        "{STORES}class Base:
+    kind = Cloud
+    def __init__(self): self.store = self.open()
+    def open(self): return self.kind()
+    @classmethod
+    def make(cls): return cls.build()
+    @classmethod
+    def build(cls):
+        made = cls()
+        return made
+class Heir(Base):
+    kind = Disk
+Heir.make().store.save()  # @call
+Base.make().store.save()
+Heir().open().save()  # @call"
+    ));
+}
+
+#[test]
+fn what_a_library_made_is_guessed_only_by_its_whole_name() {
+    check(
+        "--- a.py\nimport library\nclass UserAccount:\n    def warn(self): ...  # @def
+account = user_account = library.find()
+account.warn()\nuser_account.warn()  # @guess\ndef f(any): any.warn()  # @guess",
+    );
+}
+
+#[test]
+fn isinstance_holds_within_its_branch() {
+    check(&format!(
+        "{STORES}class Fast(Disk):
+    def save(self): ...
+def run(x, y, z: Fast):
+    if isinstance(x, (Disk, str)) and y:
+        x.save()  # @call
+    else:
+        x.save()
+    if not isinstance(y, Disk):
+        return y.save()
+    y.save()  # @call
+    assert isinstance(z, Disk)
+    z.save()
+    assert isinstance(x, Disk)
+    x.save()  # @call"
+    ));
+}
+
+#[test]
+fn tests_get_the_nearest_fixture() {
+    check(&format!(
+        "{STORES}--- conftest.py\nfrom a import *\n@pytest.fixture\ndef store():\n    yield Disk()
+--- t/conftest.py\n@fixture(scope='module')\ndef store(store):\n    return store
+--- t/test_one.py\nfrom a import Cloud\ndef test_it(store):\n    store.save()  # @call
+def other(store):\n    store.save()
+class TestCloud:\n    @fixture\n    def store(self): return Cloud()
+    def test_it(self, store):\n        store.save()"
+    ));
+    check(
+        "--- conftest.py\n@fixture\ndef store(): ...  # @def
+--- test_one.py\ndef test_it(store): ...  # @call\ndef test_default(store=1): ...",
+    );
+}
+
 #[test]
 fn inheritance_follows_the_resolution_order() {
     [
@@ -96,6 +205,7 @@ class Base:
 def load(): ...
 --- app/mid.py\nfrom app.low import Base\nclass Heir(Base): ...\ndef fetch():\n    Heir().load(1)
 --- tests/test_mid.py\nfrom app import mid\ndef test_fetch():\n    mid.fetch()
+--- _vendor/other.py\n\ndef alone(): ...
 --- apart.py\ndef alone(): ...";
 
 #[test]
@@ -104,6 +214,7 @@ fn symbols_are_found_as_people_write_them() {
         let graph = Graph::new(view);
         let lines = |name| graph.where_defined(name).iter().map(|at| at.line).collect::<Vec<_>>();
         assert_eq!(lines("load"), [6, 2]);
+        assert_eq!(lines("alone"), [1, 2]);
         for name in [
             "Base.load",
             "app.low.Base.load",
@@ -144,5 +255,31 @@ fn dependents_come_nearest_first() {
         );
         assert_eq!(impact.limit, None);
         assert_eq!(graph.impact_set("Base", 1).unwrap().limit.unwrap(), "stopped at depth 1");
+    });
+}
+
+#[test]
+fn a_use_without_a_call_is_a_dependency() {
+    let project = "--- a.py
+LIMIT = 3
+def traced(f): ...
+class Box:
+    @property
+    def volume(self): return LIMIT
+@traced
+def pack(box: Box): return box.volume
+def apart(LIMIT, traced=1): return dict(pack=LIMIT)
+--- test_a.py\nimport a\ndef test_pack(): map(a.pack, [])";
+    with_project(project, |view| {
+        let graph = Graph::new(view);
+        let impact = |symbol| {
+            let found = graph.impact_set(symbol, IMPACT_DEPTH).unwrap().results;
+            found.iter().map(|at| at.via.join(" ")).collect::<Vec<_>>()
+        };
+        let ways = ["Box.volume LIMIT", "pack Box.volume LIMIT", "test_pack pack Box.volume LIMIT"];
+        assert_eq!(impact("LIMIT"), ways);
+        assert_eq!(impact("traced"), ["pack traced", "test_pack pack traced"]);
+        assert_eq!(graph.who_calls("volume", 1).unwrap()[0].line, 7);
+        assert_eq!(graph.who_calls("pack", 1).unwrap(), []);
     });
 }

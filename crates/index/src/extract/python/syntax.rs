@@ -7,6 +7,7 @@ use tree_sitter::{Language, Node};
 /// The kinds of node that matter.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
+    Arguments,
     As,
     Assignment,
     Attribute,
@@ -14,6 +15,7 @@ pub(super) enum Syntax {
     Block,
     Boolean,
     Call,
+    Check,
     Class,
     Colon,
     Comprehension,
@@ -31,13 +33,18 @@ pub(super) enum Syntax {
     Lambda,
     Literal,
     None,
+    Not,
     Other,
+    Pair,
+    Parameters,
     Pattern,
     Return,
     Sequence,
+    Slice,
     Splat,
     String,
     Subscript,
+    Tuple,
     TypeAlias,
     Union,
     Walrus,
@@ -52,6 +59,7 @@ pub(super) enum Field {
     Arguments,
     Attribute,
     Body,
+    Consequence,
     Function,
     Left,
     ModuleName,
@@ -65,12 +73,13 @@ pub(super) enum Field {
     Value,
 }
 
-static FIELDS: LazyLock<[u16; 15]> = LazyLock::new(|| {
+static FIELDS: LazyLock<[u16; 16]> = LazyLock::new(|| {
     let names = [
         "alias",
         "arguments",
         "attribute",
         "body",
+        "consequence",
         "function",
         "left",
         "module_name",
@@ -92,7 +101,9 @@ static KINDS: LazyLock<Vec<Syntax>> = LazyLock::new(|| {
     let kind = |id| match grammar.node_kind_for_id(id).unwrap_or_default() {
         ":" => Syntax::Colon,
         _ if !grammar.node_kind_is_named(id) => Syntax::Other,
+        "argument_list" => Syntax::Arguments,
         "as_pattern" => Syntax::As,
+        "assert_statement" | "elif_clause" | "if_statement" => Syntax::Check,
         "assignment" => Syntax::Assignment,
         "attribute" => Syntax::Attribute,
         "augmented_assignment" => Syntax::Extension,
@@ -102,9 +113,7 @@ static KINDS: LazyLock<Vec<Syntax>> = LazyLock::new(|| {
         "boolean_operator" => Syntax::Boolean,
         "call" => Syntax::Call,
         "class_definition" => Syntax::Class,
-        "concatenated_string" | "dictionary" | "false" | "float" | "integer" | "true" => {
-            Syntax::Literal
-        }
+        "concatenated_string" | "false" | "float" | "integer" | "true" => Syntax::Literal,
         "conditional_expression" => Syntax::Conditional,
         "decorated_definition" => Syntax::Decorated,
         "dictionary_comprehension"
@@ -112,20 +121,27 @@ static KINDS: LazyLock<Vec<Syntax>> = LazyLock::new(|| {
         | "list_comprehension"
         | "set_comprehension" => Syntax::Comprehension,
         "except_clause" => Syntax::Except,
-        "expression_list" | "list" | "set" | "tuple" => Syntax::Sequence,
+        "dictionary" | "list" | "set" => Syntax::Sequence,
+        "expression_list" | "tuple" => Syntax::Tuple,
         "for_in_clause" | "for_statement" => Syntax::For,
         "function_definition" => Syntax::Function,
         "generic_type" => Syntax::Generic,
         "identifier" => Syntax::Identifier,
         "import_from_statement" => Syntax::ImportFrom,
         "import_statement" => Syntax::Import,
-        "keyword_argument" => Syntax::Keyword,
+        "default_parameter" | "keyword_argument" | "typed_default_parameter" => Syntax::Keyword,
         "lambda" => Syntax::Lambda,
         "list_pattern" | "list_splat_pattern" | "pattern_list" | "tuple_pattern" => Syntax::Pattern,
         "list_splat" => Syntax::Splat,
         "named_expression" => Syntax::Walrus,
         "none" => Syntax::None,
+        "not_operator" => Syntax::Not,
+        "pair" => Syntax::Pair,
+        "dictionary_splat_pattern" | "lambda_parameters" | "parameters" | "typed_parameter" => {
+            Syntax::Parameters
+        }
         "return_statement" => Syntax::Return,
+        "slice" => Syntax::Slice,
         "string" => Syntax::String,
         "subscript" => Syntax::Subscript,
         "type_alias_statement" => Syntax::TypeAlias,
