@@ -10,6 +10,7 @@ mod plain;
 mod tokens;
 mod types;
 
+use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
 use self::declarator::Declarator;
@@ -26,7 +27,8 @@ pub(super) fn facts(language: Language, text: &str) -> Facts {
         let [unknown, foreign] =
             [Expression::Unknown, Expression::Foreign].map(|it| out.expression(it));
         let at = At { scope: ScopeId::FILE, level: Level::Top, is_private: false, is_test: false };
-        C { out, unknown, foreign, is_cpp, template: None }.visit_children(root, at);
+        let locals = FxHashSet::default();
+        C { out, unknown, foreign, is_cpp, locals, template: None }.visit_children(root, at);
     })
 }
 
@@ -35,6 +37,8 @@ struct C<'b, 't, 'n> {
     unknown: ExpressionId,
     foreign: ExpressionId,
     is_cpp: bool,
+    /// The names of the local variables and parameters so far.
+    locals: FxHashSet<&'t str>,
     /// The `template <…>` that belongs to the next definition.
     template: Option<Node<'n>>,
 }
@@ -211,10 +215,10 @@ impl<'n> C<'_, '_, 'n> {
             if it.parameters.is_some_and(|list| !self.is_cpp || functions::is_prototype(list)) {
                 continue;
             }
-            let initial = self.field(declarator, "value", at).or(initial);
-            if self.is_cpp && it.pointers == 0 && !it.is_reference && node.kind() == "declaration" {
-                self.construction(node, declarator, it, at);
-            }
+            let initial = match self.construction(node, declarator, it, at) {
+                Some(()) => None,
+                None => self.field(declarator, "value", at).or(initial),
+            };
             let value = base.map_or(initial.unwrap_or(self.unknown), |base| self.pointer(base, it));
             self.variable(node, it, value, at);
         }
@@ -226,6 +230,7 @@ impl<'n> C<'_, '_, 'n> {
                 self.out.bind(at.scope, self.out.text(name), self.unknown, name);
             }
         } else if at.level == Level::Function {
+            self.locals.insert(self.out.text(it.name));
             self.out.bind(at.scope, self.out.text(it.name), value, it.name);
         } else {
             let at = self.owner(it.name, at);

@@ -1,4 +1,4 @@
-//! Java's declarations. Generics are erased, and overloads differ by their number of parameters.
+//! Java's declarations. Generics are erased, and a method keeps the types of its parameters.
 
 mod expressions;
 
@@ -183,6 +183,9 @@ impl Java<'_, '_> {
                 _ => continue,
             };
             for base in bases {
+                if let Some(container) = self.container(base, inside.scope) {
+                    self.out.inherit(inside.scope, container);
+                }
                 let base = self.path(base, at.scope);
                 self.out.inherit(inside.scope, base);
                 if clause.kind() == "superclass" {
@@ -243,9 +246,12 @@ impl Java<'_, '_> {
             let fixed = u8::try_from(fixed).unwrap_or(u8::MAX);
             (fixed, child_of_kind(list, "spread_parameter").map_or(fixed, |_| u8::MAX))
         });
-        let method = self.out.definition(id);
-        (method.gives, method.arity) = (Some(gives), arity);
+        let first = self.out.facts.bindings.len();
         self.field(node, "parameters", inside);
+        let takes = Vec::from_iter(self.out.facts.bindings[first..].iter().map(|it| it.value));
+        let takes = self.out.list(&takes);
+        let method = self.out.definition(id);
+        (method.gives, method.arity, method.takes) = (Some(gives), arity, takes);
         if let Some(body) = node.child_by_field_name("body") {
             self.visit_children(body, inside);
         }

@@ -79,7 +79,7 @@ fn a_cpp_method_is_reached_through_namespaces_and_receivers() {
         "namespace geo { void f() { auto s = std::make_unique<Shape>();\n s->grow(); // @call\n} }",
         "using P = std::shared_ptr<geo::Shape>; void f(P p) {\n p->grow(); // @call\n}",
         "struct Disc : geo::Shape { void f(); };\n void Disc::f() { grow(); } // @call",
-        "template <class T> void f(T t) {\n t.grow(); // @guess\n}",
+        "template <class Shape> void f(Shape t) { t.grow(); }",
         "struct Fixture { geo::Shape s; };\n TEST_F(Fixture, Grows) { s.grow(); } // @call",
     ];
     for user in users {
@@ -96,6 +96,8 @@ fn the_preprocessor_hides_no_definition() {
         ("API UNUSED U32 f() NOEXCEPT;\nPUBLIC(int) g();\nint CALL h();", "f g h"),
         ("class API A { Q_OBJECT\npublic: int x GUARDED_BY(m); void f() NEEDS(m); };", "A A.x A.f"),
         ("typedef struct { int x; } A; typedef struct b B; enum { C };", "A A.x B C"),
+        ("local int f OF((int a));\nAPI state *(g) (int a);\nlocal item h(void) {}", "f g h"),
+        ("FLAG(int, x, 1, \"text\");\nthread_local const RE2* last;", "last"),
         ("#define M(x) /* a */ f(x) /* b\n c */ + 1\nint g();", "M g"),
     ];
     for (text, expected) in cases {
@@ -103,4 +105,58 @@ fn the_preprocessor_hides_no_definition() {
         let names = Vec::from_iter(facts.definitions.iter().map(|it| facts.qualified(it)));
         assert_eq!((&*names.join(" "), facts.has_errors), (expected, false), "in {text}");
     }
+}
+
+#[test]
+fn a_c_function_is_reached_through_old_prototypes_and_renaming_macros() {
+    check(
+        "--- z.h
+extern int EXPORT pack OF((int level));
+#define squeeze pack
+--- z.c
+int EXPORT pack(level) // @def
+    int level;
+{ return level; }
+--- user.c
+#include \"z.h\"
+local int a(void) { return pack(1); } // @call
+local int b(void) { return squeeze(1); } // @call",
+    );
+}
+
+#[test]
+fn cpp_overloads_are_told_apart_by_the_types_of_their_arguments() {
+    check(
+        "--- log.h
+struct Key {};
+namespace log { struct Writer { Writer(const Key&); Writer(const char*); Writer(int); }; }
+--- log.cc
+#include \"log.h\"
+log::Writer::Writer(const Key& key) {} // @def
+log::Writer::Writer(const char* text) {}
+log::Writer::Writer(int number) {}
+--- user.cc
+#include \"log.h\"
+void f(Key key, Key* keys, long number) {
+    log::Writer log(key); // @call
+    auto* other = new log::Writer(keys[0]); // @call
+    log::Writer unsure(outside()); // @guess
+    log::Writer text(\"a\"), count(number);
+}",
+    );
+}
+
+#[test]
+fn a_nested_class_that_is_defined_elsewhere_sees_the_one_around_it() {
+    check(
+        "--- a.h
+class Outer { class Inner; class Other; };
+--- a.cc
+#include \"a.h\"
+class Outer::Inner { static void step(); };
+class Outer::Other { void f(Inner* inner); };
+void Outer::Inner::step() {} // @def
+void Outer::Other::f(Inner* inner) { inner->step(); } // @call
+template <class T> void g(T t) { t.step(); } // @guess",
+    );
 }

@@ -14,8 +14,18 @@ impl<'n> C<'_, '_, 'n> {
         Some(match node.kind() {
             "identifier" => self.out.name(at.scope, self.out.text(node)),
             "qualified_identifier" | "template_function" => self.path(node, at.scope),
-            "this" => self.out.this(at.scope),
-            "string_literal" | "number_literal" | "raw_string_literal" => self.foreign,
+            "this" => {
+                let this = self.out.this(at.scope);
+                self.container(this)
+            }
+            "string_literal" | "raw_string_literal" | "concatenated_string" => {
+                let letter = self.out.primitive("char");
+                self.container(letter)
+            }
+            "char_literal" => self.out.primitive("char"),
+            "true" | "false" => self.out.primitive("bool"),
+            "number_literal" if self.out.text(node).contains('.') => self.out.primitive("double"),
+            "number_literal" => self.out.primitive("int"),
             "parenthesized_expression" => self.visit(*children(node).first()?, at),
             "field_expression" => {
                 let (name, operator) = (field("field")?, field("operator")?);
@@ -95,16 +105,31 @@ impl<'n> C<'_, '_, 'n> {
             return *moved;
         }
         let name = last_name(function.child_by_field_name("field").unwrap_or(function));
-        self.out.call(at.scope, callee, name, values.len())
+        self.note_call(callee, name, &values, at)
     }
 
     fn construct(&mut self, declared: Node<'n>, list: Option<Node<'n>>, at: At) -> ExpressionId {
-        let (class, count) = (self.path(declared, at.scope), self.arguments(list, at).len());
-        self.out.call(at.scope, class, last_name(declared), count);
+        let (class, values) = (self.path(declared, at.scope), self.arguments(list, at));
+        self.note_call(class, last_name(declared), &values, at);
         self.instance(declared, at).unwrap_or(self.unknown)
     }
 
-    fn arguments(&mut self, list: Option<Node<'n>>, at: At) -> Vec<ExpressionId> {
+    /// C has no overloads, so the values of its arguments are not kept.
+    pub(super) fn note_call(
+        &mut self,
+        callee: ExpressionId,
+        name: Node,
+        values: &[ExpressionId],
+        at: At,
+    ) -> ExpressionId {
+        if self.is_cpp {
+            self.out.call_with(at.scope, callee, name, values)
+        } else {
+            self.out.call(at.scope, callee, name, values.len())
+        }
+    }
+
+    pub(super) fn arguments(&mut self, list: Option<Node<'n>>, at: At) -> Vec<ExpressionId> {
         list.map(children).unwrap_or_default().into_iter().map(|it| self.visit(it, at)).collect()
     }
 

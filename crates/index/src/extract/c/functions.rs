@@ -5,10 +5,12 @@ use tree_sitter::Node;
 use super::declarator::{Declarator, last_name};
 use super::{At, C, Level};
 use crate::extract::syntax::{child_of_kind, children};
-use crate::facts::Kind;
+use crate::facts::{Expression, ExpressionId, Kind};
 
 /// GoogleTest's macros, whose arguments are a suite and a name.
 const TESTS: &[&str] = &["TEST", "TEST_F", "TEST_P", "TYPED_TEST", "TYPED_TEST_P"];
+/// How many of the classes and namespaces before a name lend their members to its definition.
+const MAX_OWNERS: usize = 16;
 
 impl<'n> C<'_, '_, 'n> {
     /// A function, or the prototype of one.
@@ -45,6 +47,11 @@ impl<'n> C<'_, '_, 'n> {
         let function = self.out.definition(id);
         (function.gives, function.arity, function.is_declaration) = (gives, arity, is_declaration);
 
+        if self.is_cpp {
+            let takes = Vec::from_iter(parameters.iter().filter_map(|it| self.taken(*it, inside)));
+            self.out.definition(id).takes = self.out.list(&takes);
+        }
+
         if let Some(body) = body {
             for parameter in parameters {
                 self.visit(parameter, inside);
@@ -55,6 +62,25 @@ impl<'n> C<'_, '_, 'n> {
             self.visit_children(body, inside);
         }
         Some(())
+    }
+
+    /// The value of a parameter, whether or not it has a name.
+    fn taken(&mut self, parameter: Node<'n>, at: At) -> Option<ExpressionId> {
+        let declared = parameter.child_by_field_name("type")?;
+        if self.out.text(parameter) == "void" {
+            return None;
+        }
+        // A type that is defined here is defined when the parameter is visited.
+        if declared.child_by_field_name("body").is_some() {
+            return Some(self.unknown);
+        }
+        let inner = |node: &Node<'n>| node.child_by_field_name("declarator");
+        let declarators = std::iter::successors(inner(&parameter), inner);
+        let pointers = declarators.filter(|it| {
+            it.kind().ends_with("pointer_declarator") || it.kind().ends_with("array_declarator")
+        });
+        let base = self.instance(declared, at).unwrap_or(self.unknown);
+        Some(pointers.fold(base, |item, _| self.container(item)))
     }
 
     fn arity(&self, it: Declarator, parameters: &[Node]) -> (u8, u8) {
@@ -69,14 +95,19 @@ impl<'n> C<'_, '_, 'n> {
         (narrow(fewest), if is_variadic { u8::MAX } else { narrow(most) })
     }
 
-    /// Where the definition of `name` belongs: for `A::f`, in a scope that extends `A`.
+    /// Where the definition of `name` belongs: for `A::B::f`, in a scope that extends `B`, inside
+    /// one that extends `A`.
     pub(super) fn owner(&mut self, name: Node, at: At) -> At {
-        match self.qualifier(name, at.scope) {
-            Some(owner) => {
-                At { scope: self.out.extension(at.scope, owner), level: Level::Class, ..at }
-            }
-            None => at,
-        }
+        let innermost = self.qualifier(name, at.scope);
+        let owners = std::iter::successors(innermost, |id| match self.out.facts.expression(*id) {
+            Expression::Member(of, _) => Some(of),
+            _ => None,
+        });
+        Vec::from_iter(owners.take(MAX_OWNERS)).into_iter().rfold(at, |at, owner| At {
+            scope: self.out.extension(at.scope, owner),
+            level: Level::Class,
+            ..at
+        })
     }
 
     /// A test is a class of its own, which inherits from its fixture, and whose body is a method.
@@ -95,40 +126,64 @@ impl<'n> C<'_, '_, 'n> {
     /// `Base(1)` or `field(2)` after a constructor's colon.
     fn initialiser(&mut self, node: Node<'n>, at: At) {
         let [name, .., arguments] = children(node)[..] else { return };
+        let values = self.arguments(Some(arguments), at);
         // Only a base is called. Custom tells it from a field, which it is not spelled like.
         if self.out.text(last_name(name)).starts_with(char::is_uppercase) {
             let base = self.path(name, at.scope);
-            self.out.call(at.scope, base, name, children(arguments).len());
+            self.note_call(base, name, &values, at);
         }
-        self.visit(arguments, at);
     }
 
-    /// Notes the constructor that `A a;`, `A a(1);` or `A a{1};` calls.
+    /// Notes the constructor that `A a;`, `A a(1);` or `A a{1};` calls. Nothing means that the
+    /// declarator `whole` is none of these.
     pub(super) fn construction(
         &mut self,
-        node: Node,
-        whole: Node,
-        it: Declarator,
+        node: Node<'n>,
+        whole: Node<'n>,
+        it: Declarator<'n>,
         at: At,
     ) -> Option<()> {
-        let declared = node.child_by_field_name("type")?;
-        let arguments = match whole.child_by_field_name("value").or(it.parameters) {
-            Some(list) if list.kind().ends_with("_list") => children(list).len(),
-            None if at.level == Level::Function && node.child_by_field_name("value").is_none() => 0,
+        let is_object = self.is_cpp && it.pointers == 0 && !it.is_reference;
+        let declared = node.child_by_field_name("type").filter(|_| is_object)?;
+        let class = self.path(declared, at.scope);
+        if class == self.unknown || node.kind() != "declaration" {
+            return None;
+        }
+        let values = match (whole.child_by_field_name("value"), it.parameters) {
+            (Some(list), _) if list.kind().ends_with("_list") => self.arguments(Some(list), at),
+            (None, Some(list)) => {
+                children(list).into_iter().map(|it| self.misread_argument(it, at)).collect()
+            }
+            (None, None) if at.level == Level::Function => {
+                node.child_by_field_name("value").is_none().then(Vec::new)?
+            }
             _ => return None,
         };
-        let class = self.path(declared, at.scope);
-        if class != self.unknown && class != self.foreign {
-            self.out.call(at.scope, class, it.name, arguments);
-        }
+        self.note_call(class, it.name, &values, at);
         Some(())
+    }
+
+    /// In `A a(b, c(d));` the grammar takes the arguments for parameters without names.
+    fn misread_argument(&mut self, node: Node<'n>, at: At) -> ExpressionId {
+        let declared = node.child_by_field_name("type").unwrap_or(node);
+        let value = self.path(declared, at.scope);
+        let Some(declarator) = node.child_by_field_name("declarator") else { return value };
+        match declarator.child_by_field_name("parameters") {
+            Some(list) => self.out.call(at.scope, value, declared, children(list).len()),
+            None if declarator.kind() == "parenthesized_declarator" => {
+                self.out.call(at.scope, value, declared, 1)
+            }
+            None => self.unknown,
+        }
     }
 }
 
 /// Whether a list after a local name declares parameters. In `A a(b, c);` it only looks so.
 pub(super) fn is_prototype(list: Node) -> bool {
     let is_parameter = |it: &Node| {
-        let is_named = it.child_by_field_name("declarator").and_then(Declarator::of).is_some();
+        let declarator = it.child_by_field_name("declarator");
+        let declarator = declarator.filter(|it| it.kind() != "parenthesized_declarator");
+        let is_named = declarator.and_then(Declarator::of).is_some();
         is_named || it.child_by_field_name("type").is_some_and(|it| it.kind() == "primitive_type")
     };
     children(list).first().is_none_or(is_parameter)

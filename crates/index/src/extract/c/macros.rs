@@ -6,7 +6,7 @@ use super::tokens::tokens;
 use super::{At, C};
 use crate::extract::builder::line;
 use crate::extract::syntax::children;
-use crate::facts::{Call, Kind, ScopeId};
+use crate::facts::{Call, Kind, List, ScopeId};
 
 /// Words that stand before a bracket and call nothing.
 const KEYWORDS: &[&str] = &["if", "for", "while", "switch", "return", "sizeof", "defined", "void"];
@@ -32,6 +32,16 @@ impl C<'_, '_, '_> {
         let id = self.define(Kind::Macro, name, node, body.filter(|_| parameters.is_some()), top);
         let Some(body) = body else { return Some(()) };
 
+        // `#define old new` gives a function another name.
+        let alias = tokens(self.out.text(body)).take(2).collect::<Vec<_>>();
+        if let ([word], None) = (&alias[..], &parameters)
+            && word.is_word()
+            && !word.is_macro()
+        {
+            let value = self.out.name(ScopeId::FILE, word.text);
+            self.out.bind(ScopeId::FILE, self.out.text(name), value, name);
+        }
+
         let scope = self.out.body(id);
         for parameter in parameters.unwrap_or_default() {
             self.out.bind(scope, self.out.text(parameter), self.foreign, parameter);
@@ -52,7 +62,8 @@ impl C<'_, '_, '_> {
             };
             line += text[counted..word.start].matches('\n').count() as u32;
             counted = word.start;
-            self.out.facts.calls.push(Call { callee, scope, line, arguments: u8::MAX });
+            let (arguments, passes) = (u8::MAX, List::default());
+            self.out.facts.calls.push(Call { callee, scope, line, arguments, passes });
         }
         Some(())
     }

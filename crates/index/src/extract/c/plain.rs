@@ -10,14 +10,18 @@ use super::tokens::{Token, tokens};
 /// Words of a declaration that are neither its type nor its name.
 const QUALIFIERS: &[&str] = &[
     "const",
+    "consteval",
     "constexpr",
+    "constinit",
     "explicit",
     "extern",
     "final",
     "friend",
     "inline",
     "mutable",
+    "register",
     "static",
+    "thread_local",
     "typedef",
     "typename",
     "virtual",
@@ -28,6 +32,9 @@ const TAGS: &[&str] = &["class", "struct", "union", "enum", "namespace"];
 
 /// Words of a type that another such word may stand before.
 const NUMBERS: &[&str] = &["char", "short", "int", "long", "double"];
+
+/// The other keywords that may stand in a declaration before its name.
+const KEYWORDS: &[&str] = &["auto", "bool", "float", "signed", "unsigned", "using", "void"];
 
 /// `source` as the grammar can read it.
 pub(super) fn plain(source: &str) -> String {
@@ -124,7 +131,8 @@ impl Text {
         if let Some(rest) = self.leading_macro(tokens) {
             return rest;
         }
-        let (words, mut rest) = head(tokens);
+        let (mut words, rest) = head(tokens);
+        let mut rest = self.unwrap_name(&mut words, rest);
         let end = rest.first().map_or("", |token| token.text);
         let opens_type = matches!(end, "{" | ":") && words.iter().any(|it| TAGS.contains(&it.text));
         if let [.., kind, name, last] = words[..]
@@ -162,6 +170,28 @@ impl Text {
         rest
     }
 
+    /// Makes `f(int)` of `(f)(int)` and of `f OF((int))`. Returns the tokens after the name.
+    fn unwrap_name<'a, 't>(
+        &mut self,
+        words: &mut Vec<Token<'t>>,
+        rest: &'a [Token<'t>],
+    ) -> &'a [Token<'t>] {
+        let texts = Vec::from_iter(rest.iter().take(4).map(|token| token.text));
+        match (&words[..], &texts[..]) {
+            ([.., kind], ["(", _, ")", "("]) if rest[1].is_word() && !kind.is_macro() => {
+                self.blank_all(&[rest[0], rest[2]]);
+                words.push(rest[1]);
+                return &rest[3..];
+            }
+            ([_, .., _, wrapper], ["(", "(", ..]) if !wrapper.text.contains(char::is_lowercase) => {
+                self.blank_all(&[*wrapper, rest[0], rest[group(rest) - 1]]);
+                words.pop();
+            }
+            _ => {}
+        }
+        rest
+    }
+
     /// Blanks the macros among the words before a name, but for one that must be the type.
     fn bare_type(&mut self, words: &[Token], opens_type: bool) {
         let is_tagged = |at: usize| !opens_type && at > 0 && TAGS.contains(&words[at - 1].text);
@@ -170,6 +200,14 @@ impl Text {
             if word.is_macro() && !is_tagged(at) && (has_type || at + 1 < words.len()) {
                 self.blank(word.range());
             }
+        }
+        // A declaration has one type, so in `local int f()` a word in lower case is a macro too.
+        let plain = Vec::from_iter(words.iter().filter(|word| !word.is_macro()));
+        if let [first, _, ..] = plain[..]
+            && !first.text.starts_with(char::is_uppercase)
+            && !is_keyword(*first)
+        {
+            self.blank(first.range());
         }
     }
 
@@ -183,6 +221,13 @@ impl Text {
                 [] | [Token { text: "}" | "template" | "public" | "private" | "using", .. }, ..],
             ) => {
                 self.blank_all(whole);
+            }
+            // As in `FLAG(int, name, 1);`, which is neither a call nor a declaration.
+            ([_, _, arguments @ .., _], [Token { text: ";", .. }, ..])
+                if arguments.iter().any(|it| is_keyword(*it))
+                    && arguments.windows(2).any(|it| it[0].text == "," && it[1].is_literal()) =>
+            {
+                self.blank_all(arguments);
             }
             // As in `PUBLIC(int) f(void)`, where it wraps the type.
             ([name, open, kind, .., close], [function, Token { text: "(", .. }, ..])
@@ -218,6 +263,10 @@ fn head<'a, 't>(tokens: &'a [Token<'t>]) -> (Vec<Token<'t>>, &'a [Token<'t>]) {
         }
     }
     (words, &[])
+}
+
+fn is_keyword(word: Token) -> bool {
+    [TAGS, NUMBERS, KEYWORDS].iter().any(|words| words.contains(&word.text))
 }
 
 fn nesting(token: Token) -> i64 {

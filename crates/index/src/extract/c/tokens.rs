@@ -18,6 +18,10 @@ impl Token<'_> {
         self.text.starts_with(|first: char| first.is_alphabetic() || first == '_')
     }
 
+    pub(super) fn is_literal(self) -> bool {
+        self.text.starts_with(|first: char| first.is_ascii_digit() || first == '"')
+    }
+
     /// Whether it is spelled as a macro is by custom.
     pub(super) fn is_macro(self) -> bool {
         let is_upper = |word: &str| word.len() > 2 && !word.contains(char::is_lowercase);

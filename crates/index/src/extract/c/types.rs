@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::declarator::{Declarator, last_name};
 use super::{At, C, Level};
 use crate::extract::syntax::{child_of_kind, children};
-use crate::facts::{Expression, ExpressionId, Kind, ScopeId};
+use crate::facts::{Expression, ExpressionId, Kind, Scope, ScopeId};
 
 /// The standard templates that hold values of their first argument.
 const HOLDERS: &[&str] = &[
@@ -101,7 +101,9 @@ impl<'n> C<'_, '_, 'n> {
         let field = |name| node.child_by_field_name(name);
         let value = match node.kind() {
             "placeholder_type_specifier" | "auto" => None,
-            "primitive_type" | "sized_type_specifier" => Some(self.foreign),
+            "primitive_type" | "sized_type_specifier" => {
+                Some(self.out.primitive(self.out.text(node)))
+            }
             "type_descriptor" => field("type").and_then(|it| self.instance(it, at)).map(|base| {
                 match field("declarator").map(|it| it.kind()) {
                     Some("abstract_pointer_declarator") => self.container(base),
@@ -159,10 +161,23 @@ impl<'n> C<'_, '_, 'n> {
         let is_global = node.child(0).is_some_and(|first| first.kind() == "::");
         match self.qualifier(node, scope) {
             Some(of) => self.out.member(of, self.out.text(name)),
-            None => {
-                self.out.name(if is_global { ScopeId::FILE } else { scope }, self.out.text(name))
+            None if is_global => self.out.name(ScopeId::FILE, self.out.text(name)),
+            None if name.kind() == "type_identifier" && !self.is_cpp => {
+                self.no_variable(scope, self.out.text(name))
             }
+            None => self.out.name(scope, self.out.text(name)),
         }
+    }
+
+    /// A name that no variable hides, as in `struct node *node` and `log::Writer log`.
+    fn no_variable(&mut self, from: ScopeId, name: &str) -> ExpressionId {
+        let facts = &self.out.facts;
+        let owner = |scope: &Scope| facts.definition(scope.owner?);
+        let function = facts
+            .outwards(from)
+            .find_map(|(_, scope)| owner(scope).filter(|it| it.kind.is_function()))
+            .filter(|_| self.locals.contains(name));
+        self.out.name(function.map_or(from, |function| function.scope), name)
     }
 
     /// All of a path but its last name.
@@ -172,7 +187,7 @@ impl<'n> C<'_, '_, 'n> {
             let word = node.child_by_field_name("scope").map(|it| self.out.text(last_name(it)));
             match (path, word) {
                 (_, None) => scope = ScopeId::FILE,
-                (None, Some(word)) => path = Some(self.out.name(scope, word)),
+                (None, Some(word)) => path = Some(self.no_variable(scope, word)),
                 (Some(of), Some(word)) => path = Some(self.out.member(of, word)),
             }
             node = node.child_by_field_name("name")?;

@@ -52,7 +52,29 @@ impl Java<'_, '_> {
             "identifier" => self.out.name(at.scope, self.out.text(node)),
             "this" => self.out.this(at.scope),
             "super" => self.out.expression(Expression::Super(at.scope)),
-            "string_literal" | "class_literal" => self.foreign,
+            "string_literal" => self.out.primitive("String"),
+            "class_literal" => self.out.primitive("Class"),
+            "character_literal" => self.out.primitive("char"),
+            "true" | "false" => self.out.primitive("boolean"),
+            kind if kind.ends_with("_floating_point_literal") => self.out.primitive("double"),
+            kind if kind.ends_with("_integer_literal") => {
+                let is_long = self.out.text(node).ends_with(['l', 'L']);
+                self.out.primitive(if is_long { "long" } else { "int" })
+            }
+            "unary_expression" => self.field(node, "operand", at)?,
+            "binary_expression" => {
+                let (operator, string) = (field("operator")?.kind(), self.out.primitive("String"));
+                let (left, right) = (self.field(node, "left", at)?, self.field(node, "right", at));
+                match operator {
+                    "==" | "!=" | "<" | ">" | "<=" | ">=" => self.out.primitive("boolean"),
+                    "+" if right == Some(string) => string,
+                    _ => left,
+                }
+            }
+            "array_creation_expression" => {
+                self.visit_children(node, at);
+                self.array(node, at.scope).unwrap_or(self.unknown)
+            }
             "type_identifier" | "scoped_type_identifier" | "generic_type" => {
                 self.path(node, at.scope)
             }
@@ -138,11 +160,8 @@ impl Java<'_, '_> {
         at: At,
     ) -> ExpressionId {
         let arguments = node.child_by_field_name("arguments").map(children).unwrap_or_default();
-        let result = self.out.call(at.scope, callee, name, arguments.len());
-        for argument in arguments {
-            self.visit(argument, at);
-        }
-        result
+        let values = Vec::from_iter(arguments.into_iter().map(|it| self.visit(it, at)));
+        self.out.call_with(at.scope, callee, name, &values)
     }
 
     fn creation(&mut self, node: Node, at: At) -> Option<ExpressionId> {
@@ -159,7 +178,8 @@ impl Java<'_, '_> {
             self.anonymous(class, bare(declared), node, body, at);
         }
         let container = self.container(declared, at.scope);
-        Some(container.unwrap_or_else(|| self.out.expression(Expression::Instance(class))))
+        let instance = self.out.expression(Expression::Instance(class));
+        self.out.either(container, Some(instance))
     }
 
     fn lambda(&mut self, node: Node, at: At) -> Option<ExpressionId> {
@@ -181,30 +201,44 @@ impl Java<'_, '_> {
             return self.unknown;
         }
         let value = match node.kind() {
-            "void_type" | "integral_type" | "floating_point_type" | "boolean_type" => self.foreign,
+            "void_type" | "integral_type" | "floating_point_type" | "boolean_type" => {
+                self.out.primitive(self.out.text(node))
+            }
             "wildcard" | "annotated_type" | "catch_type" => {
                 children(node).pop().map_or(self.unknown, |inner| self.instance(inner, scope))
             }
-            _ => self.container(node, scope).unwrap_or_else(|| {
-                let class = self.path(node, scope);
-                self.out.expression(Expression::Instance(class))
-            }),
+            "array_type" => self.array(node, scope).unwrap_or(self.unknown),
+            _ => {
+                let (container, class) = (self.container(node, scope), self.path(node, scope));
+                let instance = self.out.expression(Expression::Instance(class));
+                self.out.either(container, Some(instance)).unwrap_or(instance)
+            }
         };
         self.out.ascend();
         value
     }
 
-    fn container(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
-        let item = if node.kind() == "array_type" {
-            node.child_by_field_name("element")?
-        } else {
-            let (arguments, name) =
-                (child_of_kind(node, "type_arguments")?, self.out.text(bare(node)));
-            let mut varieties = CONTAINERS.iter().filter_map(|end| name.strip_suffix(end));
-            let is_the_jdks = varieties.any(|it| VARIETIES.contains(&it));
-            children(arguments).pop().filter(|_| is_the_jdks && !self.imported.contains(name))?
-        };
-        let item = self.instance(item, scope);
+    /// The array that a type or a `new` spells.
+    fn array(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
+        let item = node.child_by_field_name("element").or(node.child_by_field_name("type"))?;
+        let (item, mut cursor) = (self.instance(item, scope), node.walk());
+        let depth =
+            node.children_by_field_name("dimensions", &mut cursor).map(|it| match it.kind() {
+                "dimensions" => self.out.text(it).matches('[').count(),
+                _ => 1,
+            });
+        let depth = 0..depth.sum::<usize>();
+        Some(depth.fold(item, |item, _| self.out.expression(Expression::Container(item))))
+    }
+
+    /// What a value of one of the JDK's collections holds.
+    pub(super) fn container(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
+        let (arguments, name) = (child_of_kind(node, "type_arguments")?, self.out.text(bare(node)));
+        let mut varieties = CONTAINERS.iter().filter_map(|end| name.strip_suffix(end));
+        let is_the_jdks = varieties.any(|it| VARIETIES.contains(&it));
+        let item =
+            children(arguments).pop().filter(|_| is_the_jdks && !self.imported.contains(name));
+        let item = self.instance(item?, scope);
         Some(self.out.expression(Expression::Container(item)))
     }
 
