@@ -8,11 +8,12 @@ pub(crate) mod manifest;
 pub(crate) mod seal;
 pub(crate) mod segment;
 pub(crate) mod shelf;
+mod turn;
 mod upkeep;
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,6 +47,11 @@ pub struct Progress {
     pub done: usize,
     /// The files to read.
     pub total: usize,
+}
+
+impl Progress {
+    /// Another writer is at work, so the files to read are not known yet.
+    pub const WAITING: Self = Self { done: 0, total: 0 };
 }
 
 /// Is told of progress, from any thread.
@@ -102,13 +108,17 @@ impl Index {
         if before.as_ref() == Some(&manifest)
             && let Some(view) = View::new((self, tree), &manifest, shelf, 0)
         {
+            // The question need not wait while every name is freed.
+            rayon::spawn(move || drop((before, manifest)));
             return Ok(view);
         }
-        let (_turn, mut parsed) = (self.explain(self.lock())?, 0);
+        let (_turn, mut parsed) = (self.explain(self.take_turn(progress))?, 0);
         // A reader may remove a damaged segment even now.
         for _ in 0..3 {
             parsed += self.ingest(tree, &mut manifest, progress)?;
-            self.explain(manifest.save(&self.folder, &file))?;
+            if parsed > 0 || before.as_ref() != Some(&manifest) {
+                self.explain(manifest.save(&self.folder, &file))?;
+            }
             let shelf = self.explain(self.tidy(&manifest))?;
             if let Some(view) = View::new((self, tree), &manifest, shelf, parsed) {
                 return Ok(view);
@@ -126,20 +136,6 @@ impl Index {
     fn manifest_file(&self, tree: &Tree) -> PathBuf {
         let name = seal::fingerprint((tree.root(), tree.commit_id()));
         self.folder.join(format!("{name:016x}.{}", manifest::EXTENSION))
-    }
-
-    /// Waits for the right to write. The kernel takes it back from a process that dies.
-    fn lock(&self) -> io::Result<File> {
-        loop {
-            self.make_folder()?;
-            let folder = File::open(&self.folder)?;
-            folder.lock()?;
-            // Whoever had the lock before may have removed the index.
-            let locked = folder.metadata()?.ino();
-            if fs::metadata(&self.folder).is_ok_and(|now| now.ino() == locked) {
-                return Ok(folder);
-            }
-        }
     }
 
     fn make_folder(&self) -> io::Result<()> {

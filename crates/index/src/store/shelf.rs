@@ -29,6 +29,9 @@ impl Shelf {
             match Segment::open(&path) {
                 Ok(Some(segment)) => shelf.segments.push(segment),
                 Ok(None) => drop(fs::remove_file(path)),
+                Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                    fs::remove_file(path)?;
+                }
                 // Another process has just merged it.
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
                 Err(cause) => return Err(cause),

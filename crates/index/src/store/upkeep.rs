@@ -22,7 +22,7 @@ impl Index {
     /// Frees all that only vanished folders, older versions of files and commits without a snapshot
     /// needed, and returns the bytes freed. An index that no tree needs is removed.
     pub fn collect(&self) -> Result<u64> {
-        let _turn = self.explain(self.lock())?;
+        let _turn = self.explain(self.take_turn(&|_| ()))?;
         let before = self.bytes();
         self.explain(self.sweep(None))?;
         if files_ending(&self.folder, manifest::EXTENSION).next().is_none() {

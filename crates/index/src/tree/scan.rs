@@ -108,7 +108,7 @@ impl Scan<'_> {
         let Some(list) = self.tree.tracked.as_ref().filter(|_| !ignored.is_empty()) else {
             return Ok(Listing::default());
         };
-        let stamp = self.stat(".git/index").and_then(|found| self.stamp(&found));
+        let stamp = self.stat(&self.git_index()).and_then(|found| self.stamp(&found));
         let rules = fingerprint(&ignored);
         let mut listing = match before {
             Some(it) if stamp.is_some() && (it.stamp, it.rules) == (stamp, rules) => it.clone(),
@@ -127,6 +127,13 @@ impl Scan<'_> {
         };
         self.check_files(&mut listing);
         Ok(listing)
+    }
+
+    /// Where git lists the tracked files. In a worktree or a submodule, `.git` names its folder.
+    fn git_index(&self) -> String {
+        let pointer = self.tree.read(".git").unwrap_or_default();
+        let named = str::from_utf8(&pointer).ok().and_then(|it| it.strip_prefix("gitdir: "));
+        format!("{}/index", named.map_or(".git", str::trim_end))
     }
 
     /// Marks the files that have changed as unread.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use provost_index::facts::Mention;
-use provost_index::store::Index;
+use provost_index::store::{Index, Progress};
 use provost_index::tree::{MOST_BYTES, Tree};
 use provost_index::view::{Flaw, View};
 use provost_index::words;
@@ -182,6 +182,60 @@ fn odd_files_are_counted_and_never_fatal() {
         }
         assert_eq!([defining(&view, "Saved"), defining(&view, "W")], [["saved.md"], ["wide.md"]]);
     }
+}
+
+#[test]
+fn nesting_of_any_depth_is_survived_in_every_language() {
+    let project = Project::with(&[]);
+    let shapes = [("f(", ")"), ("[", "]"), ("{", "}"), ("a.b().", "c"), ("a<", ">"), ("1 +", " 1")];
+    let frames = [
+        ("py", "def top(): pass\nx = ", ""),
+        ("rs", "fn top() {}\nfn f() {", "}"),
+        ("ts", "function top() {}\nx = ", ""),
+        ("go", "package p\nfunc top() {}\nvar x = ", ""),
+        ("java", "class top {}\nclass A { int x = ", "; }"),
+        ("cpp", "void top() {}\nvoid f() { x = ", "; }"),
+    ];
+    for (extension, before, after) in frames {
+        for (at, (open, close)) in shapes.iter().enumerate() {
+            let [open, close] = [open, close].map(|it| it.repeat(2000));
+            project.write(format!("{at}.{extension}"), format!("{before}{open}a{close}{after}\n"));
+        }
+    }
+    assert_eq!(defining(&project.view(), "top").len(), frames.len() * shapes.len());
+}
+
+#[test]
+fn a_writer_says_that_it_waits_and_a_reader_never_does() {
+    let project = Project::with(&[("a.md", "# Apple\n")]);
+    project.settled();
+    let other_writer = File::open(project.index.folder()).unwrap();
+    other_writer.lock().unwrap();
+    project.index.refresh(&project.tree(), &|_| panic!("a reader waited")).unwrap();
+
+    project.write("b.md", "# Berry\n");
+    let on_waiting = |progress| {
+        if progress == Progress::WAITING {
+            other_writer.unlock().unwrap();
+        }
+    };
+    let view = project.index.refresh(&project.tree(), &on_waiting).unwrap();
+    assert_eq!(paths(&view), ["a.md", "b.md"]);
+}
+
+#[test]
+fn in_a_worktree_git_is_asked_again_only_when_its_list_has_changed() {
+    let main = Project::with(&[("index", "one")]);
+    let pointer = format!("gitdir: {}\n", main.dir.path().display());
+    let project = Project::with(&[(".git", &pointer), (".gitignore", "*\n"), ("a.md", "a")]);
+    let tracking = |list: fn() -> Vec<String>| {
+        std::thread::sleep(Duration::from_millis(50));
+        project.index.refresh(&project.tree().tracking(move || Ok(list())), &|_| ()).unwrap()
+    };
+    assert_eq!(paths(&tracking(|| vec!["a.md".into()])), ["a.md"]);
+    assert_eq!(paths(&tracking(|| panic!("git was asked again"))), ["a.md"]);
+    main.write("index", "none");
+    assert!(paths(&tracking(Vec::new)).is_empty());
 }
 
 #[test]
