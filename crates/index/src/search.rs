@@ -6,6 +6,7 @@ mod lexical;
 mod query;
 mod references;
 mod role;
+mod witnesses;
 
 use provost_core::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -20,7 +21,7 @@ use crate::view::{FileId, View};
 /// The most bytes in a query.
 pub const LONGEST_QUERY: usize = 64 * 1024;
 
-/// The fewest chunks that a ranking holds, so that a small `k` gives the start of a larger one.
+/// The fewest files that the lexical ranking brings to a fusion.
 const DEPTH: usize = 50;
 
 /// The share of its score that a chunk keeps for each better one in its file.
@@ -54,14 +55,14 @@ pub fn search(view: &View, text: &str, k: usize, vectors: Option<&Vectors>) -> R
         return Err(Error::input("the query has no words")
             .hint("give a name, a question or the text of an issue; punctuation is not indexed"));
     }
-    let (priors, depth) = (Priors::new(&query), k.max(DEPTH));
+    let priors = Priors::new(&query);
     let chunks = view.totals().chunks;
-    let lexical = || lexical::rank(view, &query, &priors, depth);
+    let lexical = |files| lexical::rank(view, &query, &priors, files);
     let (mut ranked, embedded) = match vectors {
-        None => (lexical(), None),
+        None => (lexical(k), None),
         Some(vectors) => {
             let nearest = || vectors.nearest(view, query.text, chunks as usize);
-            let (ranked, nearest) = rayon::join(lexical, nearest);
+            let (ranked, nearest) = rayon::join(|| lexical(k.max(DEPTH)), nearest);
             let nearest = nearest?;
             let share = (nearest.embedded > 0).then(|| nearest.embedded as f32 / chunks as f32);
             (fusion::fuse(view, &query, &priors, ranked, &nearest.hits), share)
@@ -99,13 +100,3 @@ fn hit(view: &View, Ranked { file, chunk, score }: Ranked) -> Option<Hit> {
     let path = view.file(file).path.clone();
     Some(Hit { path, line: chunk.first_line, last_line: chunk.last_line, symbol, score })
 }
-
-fn knob(name: &str, default: f32) -> f32 {
-    KNOBS
-        .lock()
-        .ok()
-        .and_then(|it| it.iter().find(|it| it.0 == name).map(|it| it.1))
-        .unwrap_or(default)
-}
-#[doc(hidden)]
-pub static KNOBS: std::sync::Mutex<Vec<(String, f32)>> = std::sync::Mutex::new(Vec::new());

@@ -2,10 +2,22 @@
 
 use rustc_hash::FxHashMap;
 
-use super::knob;
-use super::query::Query;
+use super::query::{Query, listed};
 use crate::view::{FileId, View};
 use crate::words;
+
+/// BM25's customary constants: how soon repeats stop counting, and how much length matters.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+/// How many repeats a word in a defined name is worth.
+const NAME: f32 = 2.0;
+
+/// What a word in the path adds, where the text can give 1.
+const PATH: f32 = 0.5;
+
+/// The part of a file's score that its best chunk decides.
+const BEST_CHUNK: f32 = 0.35;
 
 /// How well the words of a query match each file and each chunk. The best of each kind scores 1.
 pub(super) struct Matches {
@@ -25,10 +37,9 @@ impl Matches {
         }));
         let mut files = vec![0.0; all.len()];
         let mut chunks = vec![0.0; starts[all.len()]];
-        let total = all.iter().map(|file| u64::from(file.words)).sum::<u64>().max(1) as f32;
+        let total = view.totals().words.max(1) as f32;
         let (usual_file, usual_chunk) = (total / files.len() as f32, total / chunks.len() as f32);
-        let (k1, kf, b, bf) = (knob("k1", 1.2), knob("kf", 1.2), knob("b", 0.6), knob("bf", 0.6));
-        let (name, namef, path) = (knob("name", 2.0), knob("namef", 2.0), knob("path", 0.5));
+        let test = listed("test");
 
         for (&(word, weight), in_paths) in query.words.iter().zip(paths_with(view, query)) {
             let postings = view.postings(word);
@@ -42,19 +53,19 @@ impl Matches {
                 for posting in postings {
                     count += posting.count as f32;
                     named |= posting.named;
-                    let length = 1.0 - b + b * posting.length as f32 / usual_chunk;
-                    let often = posting.count as f32 / length + name * f32::from(posting.named);
+                    let length = posting.length as f32 / usual_chunk;
                     if let Some(score) = own.get_mut(posting.chunk as usize) {
-                        *score += in_chunk * often / (often + k1);
+                        *score += in_chunk * strength(posting.count as f32, length, posting.named);
                     }
                 }
-                let length = 1.0 - bf + bf * all[file].words as f32 / usual_file;
-                let often = count / length + namef * f32::from(named);
-                files[file] += in_file * often / (often + kf);
+                files[file] +=
+                    in_file * strength(count, all[file].words as f32 / usual_file, named);
             }
-            let in_path = weight * path * rarity(in_paths.len(), files.len());
-            for FileId(file) in in_paths {
-                files[file as usize] += in_path;
+            let in_path = weight * PATH * rarity(in_paths.len(), files.len());
+            // Every test has this word in its path, and a report that has it is not about them.
+            let is_aside = !query.is_question && test.contains(&word);
+            for file in in_paths.into_iter().filter(|it| !(is_aside && view.file(*it).is_test)) {
+                files[file.0 as usize] += in_path;
             }
         }
         scale_to_one(&mut files);
@@ -62,8 +73,9 @@ impl Matches {
         Self { files, chunks, starts }
     }
 
-    pub(super) fn file(&self, FileId(file): FileId) -> f32 {
-        self.files[file as usize]
+    /// The score of a file, as a whole and by its best chunk.
+    pub(super) fn file(&self, file: FileId) -> f32 {
+        (1.0 - BEST_CHUNK) * self.files[file.0 as usize] + BEST_CHUNK * self.best_chunk(file).1
     }
 
     pub(super) fn chunks(&self, FileId(file): FileId) -> &[f32] {
@@ -105,9 +117,16 @@ fn paths_with(view: &View, query: &Query) -> Vec<Vec<FileId>> {
     found
 }
 
-/// The inverse document frequency of a word that `some` of `all` have.
+/// From 0 to 1, how much a text is about a word, given its length as a multiple of the usual one.
+fn strength(count: f32, length: f32, named: bool) -> f32 {
+    let often = count / (1.0 - B + B * length) + NAME * f32::from(named);
+    often / (often + K1)
+}
+
+/// The inverse document frequency of a word that `some` of `all` have. It is steeper than usual,
+/// or the many common words of a long query would outvote its few rare ones.
 fn rarity(some: usize, all: usize) -> f32 {
-    ((all as f32 + 1.0) / (some as f32 + 0.5)).ln()
+    ((all as f32 + 1.0) / (some as f32 + 0.5)).ln().powf(1.3)
 }
 
 pub(super) fn scale_to_one(scores: &mut [f32]) {

@@ -1,142 +1,94 @@
 //! The ranking that needs no model: matching words, references, and what tests and docs point at.
-
-use rustc_hash::FxHashSet;
+//!
+//! Files are ranked first, since the evidence for one is spread over its chunks.
 
 use super::bm25::{Matches, scale_to_one};
 use super::query::Query;
-use super::references::{self, Reference};
 use super::role::{Priors, Role};
-use super::{Ranked, knob, spread};
-use crate::chunk::Lines;
+use super::{Ranked, references, spread, witnesses};
 use crate::view::{FileId, View};
 
-/// The best chunks of the best `files` files, best first.
+/// The most that a file gains, where the best match of words scores 1, if the query spells its
+/// path, if it defines a symbol of the query, and if matching tests and documents point at it.
+const SPELT: f32 = 0.3;
+const DEFINED: f32 = 0.15;
+const LENT: f32 = 0.1;
+
+/// What a chunk gains, where the best of its file scores 1, if the query refers to it among other
+/// things, and if it says nothing else.
+const MENTIONED: f32 = 0.5;
+const MEANT: f32 = 1.0;
+
+/// How many files are weighed by their roles.
+const CANDIDATES: usize = 1000;
+
+/// The chunks of the best `files` files, best first.
 pub(super) fn rank(view: &View, query: &Query, priors: &Priors, files: usize) -> Vec<Ranked> {
     let matches = Matches::new(view, query);
     let references = references::read(query.text);
-    let named = references::files(view, &references);
+    let paths = references::files(view, &references);
+    let mut spelt = vec![0.0; view.files().len()];
+    for (FileId(file), _, share) in &paths {
+        spelt[*file as usize] += share;
+    }
+    // A report mentions well-known symbols in passing. A question asks for them.
+    let defined = references::definers(view, &references, !query.is_question);
+    let emphasis = if query.is_question { 3.0 } else { 1.0 };
 
-    let share = knob("chunk", 0.5);
-    let matching = |id| (1.0 - share) * matches.file(id) + share * matches.best_chunk(id).1;
-    let mut scores: Vec<f32> = view.ids().map(matching).collect();
-    let role = |id| Role::of(view.file(id));
-    let witnesses = leading(&scores, 100)
-        .into_iter()
-        .filter(|(id, _)| matches!(role(*id), Role::Test | Role::Prose | Role::History));
-    let witnesses = witnesses.take(knob("wit", 6.0) as usize);
-    let lent = lent(view, &matches, witnesses);
-    let mut defined = vec![0.0; scores.len()];
-    for (id, votes) in references::definers(view, &references) {
-        defined[id.0 as usize] = votes;
+    let mut scores: Vec<f32> = view.ids().map(|file| matches.file(file)).collect();
+    let lent = witnesses::votes(view, &matches, &leading(&scores, 100));
+    let evidence = (lent.into_iter().map(|it| (it, LENT)))
+        .chain(defined.iter().map(|(file, votes)| ((*file, *votes), emphasis * DEFINED)))
+        .chain(view.ids().zip(spelt.iter().copied()).map(|it| (it, SPELT)));
+    for ((FileId(file), votes), most) in evidence {
+        scores[file as usize] += most * votes / (votes + 1.0);
     }
-    let mut spelt = vec![0.0; scores.len()];
-    for (id, _, share) in &named {
-        spelt[id.0 as usize] += share;
-    }
-    let (wl, wd, ws) = (knob("lent", 0.15), knob("def", 0.2), knob("spelt", 0.3));
-    for (at, score) in scores.iter_mut().enumerate() {
-        let votes = |votes: f32| votes / (votes + 1.0);
-        *score += wl * votes(lent[at]) + wd * votes(defined[at]) + ws * votes(spelt[at]);
-    }
-    let mut best = leading(&scores, files.saturating_mul(20));
-    for (id, score) in &mut best {
-        // A file that a question names is wanted, whatever it is.
-        let is_wanted = query.is_question && spelt[id.0 as usize] >= 1.0;
-        *score *= if is_wanted { 2.0 } else { priors.of(role(*id)) };
+    let mut best = leading(&scores, files.max(CANDIDATES));
+    for (file, score) in &mut best {
+        // A file that a question spells is wanted, whatever its role.
+        let is_wanted = query.is_question && spelt[file.0 as usize] >= 1.0;
+        *score *= if is_wanted { 2.0 } else { priors.of(Role::of(view.file(*file))) };
     }
     best.sort_by(|a, b| b.1.total_cmp(&a.1));
     best.truncate(files);
 
-    let symbols = references.iter().flat_map(Reference::symbols).copied().collect();
+    let gain = if query.text.contains(char::is_whitespace) { MENTIONED } else { MEANT };
     let mut ranked = Vec::new();
     for (file, score) in best {
-        let lines = named.iter().filter(|(id, ..)| *id == file).filter_map(|(_, it, _)| it.line);
-        let symbols = (defined[file.0 as usize] > 0.0).then_some(&symbols);
-        let chunks = chunks(view, file, &matches, symbols, &lines.collect::<Vec<_>>());
-        // A file that matches by its path alone is shown from its start.
-        let chunks = (0..).zip(chunks).filter(|&(chunk, share)| {
-            share > 0.0 || chunk == 0 && matches.best_chunk(file).1 == 0.0
-        });
-        ranked.extend(chunks.map(|(chunk, share)| Ranked {
-            file,
-            chunk,
-            score: score * if share > 0.0 { share } else { 1.0 },
-        }));
+        let own = paths.iter().filter(|(id, ..)| *id == file);
+        let mut lines: Vec<_> = own.filter_map(|(_, reference, _)| reference.line).collect();
+        if defined.contains_key(&file) {
+            lines.extend(references::lines(view.facts_ref(file), &references));
+        }
+        let shares = (0..).zip(shares(view, file, &matches, lines, gain)).filter(|it| it.1 > 0.0);
+        ranked.extend(shares.map(|(chunk, share)| Ranked { file, chunk, score: score * share }));
     }
     spread(ranked)
 }
 
-/// The votes of tests and documents for the code that their best chunks speak of.
-fn lent(
-    view: &View,
-    matches: &Matches,
-    witnesses: impl Iterator<Item = (FileId, f32)>,
-) -> Vec<f32> {
-    let mut lent = vec![0.0; view.files().len()];
-    for (witness, score) in witnesses {
-        let chunk = view.chunks(witness).get(matches.best_chunk(witness).0).copied();
-        let Some((chunk, text)) = chunk.zip(view.text(witness)) else { continue };
-        let references =
-            references::read(Lines::new(&text).text(chunk.first_line, chunk.last_line));
-        for (file, votes) in references::definers(view, &references) {
-            if file != witness {
-                lent[file.0 as usize] += score * votes.min(1.0);
-            }
-        }
-        let wi = knob("imports", 0.0);
-        if wi > 0.0 {
-            let facts = view.facts(witness);
-            let names: Vec<String> = facts
-                .imports()
-                .map(|(_, it)| {
-                    let mut w = facts.words(it);
-                    if w.len() > 1 {
-                        w.rotate_left(1);
-                    }
-                    format!("{} ", w.join("."))
-                })
-                .collect();
-            let names = format!("\n{}", names.concat());
-            let references = references::read(&names);
-            let mut files = references::definers(view, &references);
-            for (file, _, share) in references::files(view, &references) {
-                *files.entry(file).or_default() += share;
-            }
-            let n = files.values().map(|v| v.min(1.0)).sum::<f32>().max(1.0).sqrt();
-            for (file, votes) in files {
-                lent[file.0 as usize] += wi * score * votes.min(1.0) / n;
-            }
-        }
-    }
-    lent
-}
-
-/// The score of each chunk of a file, as a share of the best. Those that define one of `symbols` or
-/// hold one of `lines` are favoured.
-fn chunks(
+/// The score of each chunk of a file as a share of the best. Those that hold `lines` have a gain.
+fn shares(
     view: &View,
     file: FileId,
     matches: &Matches,
-    symbols: Option<&FxHashSet<&str>>,
-    lines: &[u32],
+    mut lines: Vec<u32>,
+    gain: f32,
 ) -> Vec<f32> {
     let mut scores = matches.chunks(file).to_vec();
     scale_to_one(&mut scores);
-    let mut lines = lines.to_vec();
-    if let Some(symbols) = symbols {
-        let facts = view.facts(file);
-        let meant = facts.definitions.iter().filter(|it| symbols.contains(facts.string(it.name)));
-        lines.extend(meant.map(|it| it.line));
-    }
     if !lines.is_empty() {
         lines.sort_unstable();
         for (score, chunk) in scores.iter_mut().zip(view.chunks(file).iter()) {
             let next = lines.get(lines.partition_point(|line| *line < chunk.first_line));
             if next.is_some_and(|line| *line <= chunk.last_line) {
-                *score += 0.5;
+                *score += gain;
             }
         }
         scale_to_one(&mut scores);
+    }
+    // A file that was found by no word of its text is shown from its start.
+    if !scores.is_empty() && scores.iter().all(|score| *score == 0.0) {
+        scores[0] = 1.0;
     }
     scores
 }

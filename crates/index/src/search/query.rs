@@ -2,13 +2,18 @@
 
 use rustc_hash::FxHashMap;
 
-use super::knob;
 use crate::words::{self, Word};
 
 /// The most words that one search looks up. A long query keeps those that it stresses most.
-const MOST_WORDS: usize = 256;
+const MOST_WORDS: usize = 128;
 
-/// A query of at most so many words is a question; a longer one is a report.
+/// How many times a word of the title counts.
+pub(super) const TITLE: f32 = 2.0;
+
+/// The count at which a word has half the weight that repeating it can give.
+const SATURATION: f32 = 4.0;
+
+/// The most words in a question.
 const QUESTION_WORDS: usize = 24;
 
 /// Words that say nothing of a topic. They count only in a query that has no others.
@@ -24,7 +29,8 @@ pub(super) struct Query<'a> {
     /// Its words and their weights, heaviest first.
     pub(super) words: Vec<(Word, f32)>,
     /// Its first line, which is all of a question and the title of a report.
-    pub(super) title: &'a str,
+    title: &'a str,
+    /// Whether it is short. A longer query is a report, such as the text of an issue.
     pub(super) is_question: bool,
 }
 
@@ -34,7 +40,7 @@ impl<'a> Query<'a> {
         let title = text.lines().next().unwrap_or_default();
         let mut counts: Vec<(Word, f32)> = Vec::new();
         let mut positions = FxHashMap::default();
-        for (part, weight) in [(title, knob("title", 2.0)), (&text[title.len()..], 1.0)] {
+        for (part, weight) in [(title, TITLE), (&text[title.len()..], 1.0)] {
             words::each(part, |word| {
                 let position = *positions.entry(word).or_insert_with(|| {
                     counts.push((word, 0.0));
@@ -48,10 +54,13 @@ impl<'a> Query<'a> {
             counts.retain(|(word, _)| !filler.contains(word));
         }
         counts.sort_by(|a, b| b.1.total_cmp(&a.1));
-        counts.truncate(knob("most", MOST_WORDS as f32) as usize);
-        let k3 = knob("k3", 4.0);
-        for (_, count) in &mut counts {
-            *count = *count / (*count + k3);
+        counts.truncate(MOST_WORDS);
+        let titled = listed(title);
+        for (word, count) in &mut counts {
+            *count /= *count + SATURATION;
+            if titled.contains(word) {
+                *count *= TITLE;
+            }
         }
         let is_question = text.split_whitespace().nth(QUESTION_WORDS).is_none();
         Self { text, words: counts, title, is_question }
@@ -64,7 +73,8 @@ impl<'a> Query<'a> {
     }
 }
 
-fn listed(text: &str) -> Vec<Word> {
+/// The words of a text.
+pub(super) fn listed(text: &str) -> Vec<Word> {
     let mut list = Vec::new();
     words::each(text, |word| list.push(word));
     list

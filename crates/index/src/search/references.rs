@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::knob;
-use crate::facts::Mention;
+use super::query::TITLE;
+use crate::facts::{Definition, Facts, Mention};
 use crate::view::{FileId, View};
 
 /// The most references that are followed from one text.
 const MOST: usize = 128;
+
+/// A symbol that so many files use has half the vote of one that none uses.
+const WELL_KNOWN: f32 = 3.0;
 
 /// Something written like code, such as `QuerySet.filter`, `save()` or `src/main.rs:12`.
 pub(super) struct Reference<'a> {
@@ -64,17 +67,23 @@ fn opens_sentence(before: &str) -> bool {
 
 impl<'a> Reference<'a> {
     /// The names in it that may be those of definitions.
-    pub(super) fn symbols(&self) -> &[&'a str] {
+    fn symbols(&self) -> &[&'a str] {
         if self.is_path { &[] } else { &self.parts[self.parts.len().saturating_sub(2)..] }
     }
 
     fn weight(&self) -> f32 {
-        if self.in_title { knob("reft", 2.0) } else { 1.0 }
+        if self.in_title { TITLE } else { 1.0 }
     }
 }
 
 /// The files that define what is referred to. Each symbol shares one vote among its definitions.
-pub(super) fn definers(view: &View, references: &[Reference]) -> BTreeMap<FileId, f32> {
+///
+/// A file keeps only its best vote, or the largest files would always win.
+pub(super) fn definers(
+    view: &View,
+    references: &[Reference],
+    favour_rare: bool,
+) -> BTreeMap<FileId, f32> {
     let mut votes = BTreeMap::new();
     let mut seen = FxHashSet::default();
     for reference in references {
@@ -87,16 +96,46 @@ pub(super) fn definers(view: &View, references: &[Reference]) -> BTreeMap<FileId
             if qualified {
                 files.retain(is_owned);
             }
-            if seen.insert((name, qualified)) {
+            if !files.is_empty() && seen.insert((name, qualified)) {
+                let fame = if favour_rare { users(view, name) as f32 / WELL_KNOWN } else { 0.0 };
+                // Stand-ins in tests take nothing from the real definition.
+                let is_test = |file: &FileId| view.file(*file).is_test;
+                let real = files.iter().filter(|file| !is_test(file)).count();
                 for file in &files {
-                    *votes.entry(*file).or_default() += reference.weight() / files.len() as f32;
+                    let rivals = if is_test(file) { files.len() } else { real };
+                    let vote = reference.weight() / (1.0 + fame) / rivals as f32;
+                    votes.entry(*file).and_modify(|best| *best = vote.max(*best)).or_insert(vote);
                 }
             }
-            files.sort_unstable();
             owners = files;
         }
     }
     votes
+}
+
+/// The lines on which a file defines what is referred to. `Cart.clear` means neither `Cart` nor,
+/// if `Cart` has one, the `clear` of another type.
+pub(super) fn lines(facts: &Facts, references: &[Reference]) -> Vec<u32> {
+    let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for definition in &facts.definitions {
+        by_name.entry(facts.string(definition.name)).or_default().push(definition);
+    }
+    let mut lines = Vec::new();
+    for symbols in references.iter().map(Reference::symbols) {
+        let Some(named) = symbols.last().and_then(|name| by_name.get(name)) else { continue };
+        let is_exact = |it: &&&Definition| {
+            facts.qualified(it).rsplit('.').take(symbols.len()).eq(symbols.iter().rev().copied())
+        };
+        let exact: Vec<_> = named.iter().filter(is_exact).copied().collect();
+        lines.extend(if exact.is_empty() { named } else { &exact }.iter().map(|it| it.line));
+    }
+    lines
+}
+
+/// About how many files use a name.
+fn users(view: &View, name: &str) -> usize {
+    let uses = [Mention::Calls, Mention::Imports, Mention::Inherits];
+    uses.into_iter().map(|how| view.mentioning(how, name).len()).fold(0, usize::max)
 }
 
 /// The files whose paths are referred to, each with the reference and its share of it.

@@ -1,8 +1,7 @@
 //! What a file is for, by its path, and how likely a query is to want such a file.
 
-use super::knob;
 use super::query::Query;
-use crate::language::Language;
+use crate::language::{Language, is_vendored};
 use crate::view::File;
 
 /// What a file is for.
@@ -31,7 +30,7 @@ impl Role {
             matches!(name, "changelog" | "changes" | "history" | "news" | "releases" | "changelogs")
                 || matches!(name, "release-notes" | "release_notes" | "releasenotes")
         };
-        if under(&["vendor", "vendored", "_vendor", "third_party", "third-party", "node_modules"])
+        if is_vendored(&path)
             || matches!(extension, "lock" | "sum" | "map")
             || stem.ends_with(".min")
             || stem.ends_with("-lock")
@@ -76,10 +75,10 @@ impl Priors {
     pub(super) fn new(query: &Query) -> Self {
         use Role::{History, Prose, Source, Test, Translation, Vendored};
         Self([Source, Test, Prose, History, Translation, Vendored].map(|role| {
-            let prior = match role {
+            let prior: f32 = match role {
                 Source => 1.0,
-                Test | Prose => knob("aside", 0.5),
-                History | Translation | Vendored => knob("remote", 0.35),
+                Test | Prose => 0.5,
+                History | Translation | Vendored => 0.35,
             };
             // A report quotes the tests and the manual on its way to the code at fault. A question
             // means what it says.

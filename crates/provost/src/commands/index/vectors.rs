@@ -37,9 +37,10 @@ pub(super) fn fill(context: &Context, code: &CodeIndex, view: &View) -> Result<O
     }
     let never = AtomicBool::new(false);
     counting("embedding", "chunks", |show| {
-        vectors.fill(view, &never, &|it| show(it.done, it.total))
+        // A file is done only as a whole, and a long one takes a while.
+        let progress = |it: Filled| show(it.done.max(before.done + it.computed), it.total);
+        vectors.fill(view, &never, &progress).map(Some)
     })
-    .map(Some)
 }
 
 fn fetch(download: &ModelDownload) -> Result<()> {
