@@ -102,6 +102,7 @@ impl Graph<'_> {
         let begin = |node| Reached { node, via: vec![self.label(node)], guess: false };
         let mut frontier: Vec<_> = start.into_iter().map(begin).collect();
         let (mut listed, mut results, mut limit) = (FxHashSet::default(), Vec::new(), None);
+        let mut has_doubts = false;
         for depth in 1..=steps.max(1) {
             let mut found = Vec::new();
             for from in &frontier {
@@ -121,7 +122,10 @@ impl Graph<'_> {
                 let owner = self.users(used).next();
                 let here = self.label(owner.map_or(Node::File(used.file), Node::Definition));
                 let via: Vec<_> = [here].into_iter().chain(from.via.iter().cloned()).collect();
-                if let Some(node) = next.filter(|node| visited.insert(*node)) {
+                // Guess upon guess soon reaches every caller of a framework's entry points.
+                let is_doubtful = from.guess && used.guess;
+                has_doubts |= is_doubtful;
+                if let Some(node) = next.filter(|node| !is_doubtful && visited.insert(*node)) {
                     further.push(Reached { node, via: via.clone(), guess });
                 }
                 if listed.insert((used.file, used.line)) {
@@ -141,19 +145,20 @@ impl Graph<'_> {
             }
             frontier = further;
             if frontier.is_empty() || limit.is_some() {
-                return Impact { results, limit };
+                let doubts = has_doubts.then(|| "stopped at the second guess of a way".to_owned());
+                return Impact { results, limit: limit.or(doubts) };
             }
         }
         Impact { results, limit: Some(format!("stopped at depth {steps}")) }
     }
 
-    /// The definitions that a use is part of, innermost first. A decorator, a default or an
-    /// annotation is part of one in whose scope it does not stand.
+    /// The definitions that a use is part of, innermost first. A decorator, a default or the
+    /// value of a constant is part of one in whose scope it does not stand.
     fn users(&self, used: Use) -> impl Iterator<Item = Place> {
         let is_headed = |place: &Place| {
             let it = self.definition(*place);
             it.scope == used.scope
-                && it.body.is_some()
+                && (it.body.is_some() || it.scope == ScopeId::FILE)
                 && (it.first_line..=it.last_line).contains(&used.line)
         };
         let is_python = self.language(used.file) == Language::Python;

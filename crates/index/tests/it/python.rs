@@ -283,3 +283,20 @@ def apart(LIMIT, traced=1): return dict(pack=LIMIT)
         assert_eq!(graph.who_calls("pack", 1).unwrap(), []);
     });
 }
+
+#[test]
+fn a_way_ends_at_its_second_guess() {
+    let project = "--- a.py
+class Chain:
+    def first(self): ...
+    def second(self, x): x.first()
+    def third(self, x): x.second()
+    def fourth(self): self.third()
+START = Chain().second()
+def begin(): return START
+--- b.py\nimport a";
+    let impact = with_project(project, |view| Graph::new(view).impact_set("first", 9).unwrap());
+    let found: Vec<_> = impact.results.iter().map(|at| (at.via[0].as_str(), at.guess)).collect();
+    assert_eq!(found, ["Chain.second", "Chain.third", "START", "begin"].map(|name| (name, true)));
+    assert_eq!(impact.limit.unwrap(), "stopped at the second guess of a way");
+}
