@@ -36,6 +36,16 @@ impl<'v> Graph<'v> {
             None => self.twins(of),
         };
         places.retain(|twin| self.is_seen(*twin, of.file) && self.is_seen(of, twin.file));
+        // A prototype with a body in its own source file means that one, whatever spells `static`.
+        let all = [&places[..], &[of]].concat();
+        let is_settled = |place: Place| {
+            let is_body =
+                |it: &Place| it.file == place.file && !self.definition(*it).is_declaration;
+            self.language(place.file) == Language::C
+                && self.definition(place).is_declaration
+                && all.iter().any(is_body)
+        };
+        places.retain(|twin| twin.file == of.file || !(is_settled(*twin) || is_settled(of)));
         places
     }
 

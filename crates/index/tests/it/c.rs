@@ -120,7 +120,11 @@ int EXPORT pack(level) // @def
 --- user.c
 #include \"z.h\"
 local int a(void) { return pack(1); } // @call
-local int b(void) { return squeeze(1); } // @call",
+local int b(void) { return squeeze(1); } // @call
+--- decoy.c
+local int pack OF((int));
+local int c(void) { return pack(1); }
+local int pack(int level) { return level; }",
     );
 }
 
