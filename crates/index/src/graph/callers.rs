@@ -208,7 +208,8 @@ impl<'v> Graph<'v> {
     }
 
     fn follow_renamings(&self, target: Place) -> Vec<&'v str> {
-        let mut names = vec![self.name(target)];
+        let (mut names, same) = (vec![self.name(target)], self.declarations(target));
+        let is_it = |value: &Value| value.place().is_some_and(|place| same.contains(&place));
         let mut next = 0;
         while let Some(old) = names.get(next).copied().filter(|_| next < MAX_NAMES) {
             for file in self.mentioning(Mention::Renames, old, target.file) {
@@ -219,7 +220,7 @@ impl<'v> Graph<'v> {
                     let (new, site) =
                         (facts.string(renaming.new), Site { file, line: renaming.line });
                     if !names.contains(&new)
-                        && self.evaluate(site, renaming.value).contains(&Value::Definition(target))
+                        && self.evaluate(site, renaming.value).iter().any(is_it)
                     {
                         names.push(new);
                     }
