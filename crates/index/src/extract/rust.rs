@@ -5,9 +5,10 @@ mod macros;
 mod paths;
 mod types;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::{Node, Parser};
 
+use self::macros::Template;
 use super::builder::Builder;
 use super::syntax::{MAX_SHADOWS, Walk, children, field, statements};
 use crate::facts::{DefinitionId, Expression, ExpressionId, Kind, ScopeId};
@@ -16,10 +17,16 @@ struct Walker<'b, 't> {
     out: &'b mut Builder<'t>,
     /// The inline modules around the walk, outermost first, with their bodies.
     modules: Vec<(&'t str, ScopeId)>,
-    /// The names of the file's modules and imports. A path that starts otherwise names a crate.
-    known: FxHashSet<&'t str>,
+    /// The modules and imports of each scope. A path that starts otherwise names a crate.
+    known: FxHashSet<(ScopeId, &'t str)>,
     /// What `Self` stands for.
     own_type: Option<ExpressionId>,
+    /// The `impl` without a trait that is around the walk, and the names of its items.
+    inherent: Option<(ScopeId, FxHashSet<&'t str>)>,
+    /// The scope of each struct's type parameters, to which an `impl` may add bounds.
+    generic: FxHashMap<&'t str, ScopeId>,
+    /// The file's macros so far.
+    templates: FxHashMap<&'t str, Template<'t>>,
     in_test: bool,
     /// Reads the arguments of macros, for as many more bytes as `macro_budget` says.
     macro_parser: Option<Parser>,
@@ -34,10 +41,20 @@ impl<'t> Walk<'t> for Walker<'_, 't> {
 
 /// Collects the facts of a file.
 pub(super) fn walk(out: &mut Builder, root: Node) {
-    let macro_budget = 4 * out.source.len();
-    let (modules, known, own_type, macro_parser) = Default::default();
-    let mut walker =
-        Walker { out, modules, known, own_type, in_test: false, macro_parser, macro_budget };
+    // No binding replaces another: each `let` has its scope, and `cfg` may choose any import.
+    out.branch_end = 0;
+    let mut walker = Walker {
+        macro_budget: 4 * out.source.len(),
+        out,
+        modules: Vec::new(),
+        known: FxHashSet::default(),
+        own_type: None,
+        inherent: None,
+        generic: FxHashMap::default(),
+        templates: FxHashMap::default(),
+        in_test: false,
+        macro_parser: None,
+    };
     walker.block(root, ScopeId::FILE);
 }
 
@@ -60,9 +77,9 @@ impl Walker<'_, '_> {
     /// Walks items and statements, and returns the value of the last.
     fn block(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
         let statements = statements(node);
-        let modules = statements.iter().filter(|(item, _)| item.kind() == "mod_item");
-        let names = modules.filter_map(|(item, _)| field(*item, "name"));
-        self.known.extend(names.map(|name| self.out.text(name)));
+        for (item, _) in &statements {
+            self.announce(*item, scope);
+        }
         let (mut inner, mut shadows, mut last) = (scope, 0, None);
         let was_in_test = self.in_test;
         for (node, above) in statements {
@@ -139,6 +156,8 @@ impl Walker<'_, '_> {
             ("trait_item" | "enum_item", Some(body)) => _ = self.block(body, members),
             (_, body) => {
                 let generic = self.generics(node, scope);
+                let name = field(node, "name").filter(|_| generic != scope);
+                self.generic.extend(name.map(|name| (self.out.text(name), generic)));
                 self.fields(body, members, generic);
             }
         }
@@ -184,9 +203,14 @@ impl Walker<'_, '_> {
         if let Some(base) = base {
             self.out.inherit(members, base);
         }
-        let around = self.own_type.replace(own);
+        self.bound_fields(node, generic);
+        let names = children(body).into_iter().filter_map(|item| field(item, "name"));
+        let names = names.map(|name| self.out.text(name));
+        let inherent = field(node, "trait").is_none().then(|| (members, names.collect()));
+        let around = (self.own_type.replace(own), std::mem::replace(&mut self.inherent, inherent));
         self.block(body, members);
-        std::mem::replace(&mut self.own_type, around)
+        (self.own_type, self.inherent) = around;
+        Some(own)
     }
 
     /// The type whose methods an `impl Deref` lends.
@@ -207,12 +231,19 @@ impl Walker<'_, '_> {
         let inner = self.generics(node, body);
         self.out.definition(id).gives = self.type_of(field(node, "return_type"), inner);
         let locals = self.out.block(inner);
-        for parameter in children(field(node, "parameters")) {
+        let mut parameters = children(field(node, "parameters"));
+        parameters.retain(|it| field(*it, "pattern").is_some_and(|name| name.kind() != "self"));
+        for (position, parameter) in parameters.into_iter().enumerate() {
+            if let Some(taken) = self.closure_type(node, parameter) {
+                let values = children(taken).into_iter().map(|it| self.type_of(Some(it), inner));
+                let values = values.collect();
+                self.out.passes(body, position, values, parameter);
+            }
             let value = self.type_of(field(parameter, "type"), inner);
             self.pattern(field(parameter, "pattern"), value, locals);
         }
         if let Some(block) = field(node, "body") {
-            self.block(block, locals);
+            self.value(block, locals);
         }
         Some(id)
     }

@@ -1,6 +1,7 @@
 //! The facts of a TypeScript or JavaScript file: here its declarations, the rest in the submodules.
 
 mod classes;
+mod comments;
 mod expressions;
 mod imports;
 mod types;
@@ -28,6 +29,8 @@ struct Walker<'b, 't> {
     added: FxHashMap<DefinitionId, This>,
     /// The variables that wait for their first value.
     unset: FxHashMap<(ScopeId, &'t str), Unset>,
+    /// The JSDoc comment that the next function takes its types from.
+    comment: &'t str,
     in_test: bool,
 }
 
@@ -46,18 +49,27 @@ impl<'t> Walk<'t> for Walker<'_, 't> {
 
 /// Collects the facts of a file.
 pub(super) fn walk(out: &mut Builder, root: Node) {
+    // No binding replaces another: a `require` gives one name two values.
+    out.branch_end = 0;
     let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     let before =
         out.source.split_inclusive(".prototype").filter_map(|s| s.strip_suffix(".prototype"));
     let constructors = before.filter_map(|text| text.rsplit(|c| !is_word(c)).next()).collect();
-    let (this, returned, top, added, unset, in_test) = Default::default();
+    let (this, returned, top, added, unset, comment, in_test) = Default::default();
     let function = ScopeId::FILE;
-    Walker { out, this, returned, function, constructors, top, added, unset, in_test }
-        .block(root, function);
+    let mut walker =
+        Walker { out, this, returned, function, constructors, top, added, unset, comment, in_test };
+    walker.typedefs(root);
+    walker.block(root, function);
 }
 
 fn is_function(node: Node) -> bool {
     matches!(node.kind(), "arrow_function" | "function_expression" | "generator_function")
+}
+
+fn parameters(function: Node) -> Vec<Node> {
+    let listed = children(field(function, "parameters")).into_iter();
+    listed.chain(field(function, "parameter")).collect()
 }
 
 /// An expression without the brackets and checks around it that leave its value as it is.
@@ -74,6 +86,7 @@ impl Walker<'_, '_> {
     fn block(&mut self, node: Node, scope: ScopeId) {
         for (statement, above) in statements(node) {
             let next = self.out.facts.definitions.len();
+            self.note_comment(&above);
             self.value(statement, scope);
             self.preface(next, statement, &above);
         }
@@ -126,20 +139,20 @@ impl Walker<'_, '_> {
         if is_class {
             let this = This { value: Some(self.out.this(body)), members: Some(body) };
             let locals = self.out.block(body);
-            self.callable(function, this, None, locals);
+            self.callable(function, this, &[], locals);
         } else {
-            let gives = self.callable(function, this.unwrap_or_default(), None, body);
+            let gives = self.callable(function, this.unwrap_or_default(), &[], body);
             self.out.definition(id).gives = gives;
         }
         id
     }
 
-    /// Walks a function whose first parameter is passed `given`, and returns what it gives.
+    /// Walks a function whose parameters are passed `given`, and returns what it gives.
     fn callable(
         &mut self,
         node: Node,
         this: This,
-        mut given: Option<ExpressionId>,
+        given: &[Option<ExpressionId>],
         scope: ScopeId,
     ) -> Option<ExpressionId> {
         let around = (self.this, self.returned.take(), self.function);
@@ -148,16 +161,21 @@ impl Walker<'_, '_> {
             self.this = this;
         }
         self.type_parameters(node, scope);
-        let parameters = children(field(node, "parameters")).into_iter();
-        for parameter in parameters.chain(field(node, "parameter")) {
-            self.parameter(parameter, given.take(), scope);
+        let comment = std::mem::take(&mut self.comment);
+        for (position, parameter) in parameters(node).into_iter().enumerate() {
+            let name = self.out.text(field(parameter, "left").unwrap_or(parameter));
+            let documented = self.documented(comment, Some(name), scope);
+            self.parameter(parameter, documented.or(given.get(position).copied().flatten()), scope);
+            self.callback_type(field(parameter, "type"), position, scope);
         }
         match field(node, "body") {
             Some(body) if body.kind() == "statement_block" => self.block(body, scope),
             Some(body) => self.returned = self.value(body, scope),
             None => {}
         }
-        let gives = self.type_of(field(node, "return_type"), scope).or(self.returned);
+        let documented = self.documented(comment, None, scope);
+        let found = self.out.either(self.returned, documented);
+        let gives = self.type_of(field(node, "return_type"), scope).or(found);
         (self.this, self.returned, self.function) = around;
         gives
     }

@@ -118,6 +118,36 @@ impl Builder<'_> {
         of.map(|of| self.member(of, &n.to_string()))
     }
 
+    /// Notes what the function of `body` passes to the one that is its argument at `position`.
+    pub(super) fn passes(
+        &mut self,
+        body: ScopeId,
+        position: usize,
+        values: Vec<Option<ExpressionId>>,
+        at: Node,
+    ) {
+        for (n, value) in values.into_iter().enumerate() {
+            let value = self.or_unknown(value);
+            self.bind(body, &format!("{position}.{n}"), value, at);
+        }
+    }
+
+    /// The first `count` values that `callee` passes to its argument at `position`. The first of
+    /// them may also be `usual`.
+    pub(super) fn passed(
+        &mut self,
+        (callee, position): (Option<ExpressionId>, usize),
+        count: usize,
+        mut usual: Option<ExpressionId>,
+    ) -> Vec<Option<ExpressionId>> {
+        let nth = |n| {
+            let name = self.string(&format!("{position}.{n}"));
+            let passed = callee.map(|callee| self.expression(Expression::Passed(callee, name)));
+            self.either(passed, usual.take())
+        };
+        (0..count).map(nth).collect()
+    }
+
     /// Binds the name that a node spells.
     pub(super) fn declare(&mut self, scope: ScopeId, name: Node, value: Option<ExpressionId>) {
         let value = self.or_unknown(value);

@@ -41,7 +41,7 @@ impl Walker<'_, '_> {
                 let inner = self.out.block(scope);
                 self.block(node, inner)
             }
-            "closure_expression" => self.closure(node, None, scope).and(None),
+            "closure_expression" => self.closure(node, (None, 0), None, scope).and(None),
             "if_expression" | "while_expression" => {
                 let inner = self.condition(field(node, "condition"), scope);
                 self.part(node, "body", inner);
@@ -116,17 +116,22 @@ impl Walker<'_, '_> {
         scope
     }
 
-    /// Walks a closure that is passed `given`, and returns what it gives.
+    /// Walks a closure, and returns what it gives. It is an argument of a function, at a position.
+    /// `usual` is what the standard library's method of that name would pass it.
     fn closure(
         &mut self,
         node: Node,
-        given: Option<ExpressionId>,
+        argument_of: (Option<ExpressionId>, usize),
+        usual: Option<ExpressionId>,
         scope: ScopeId,
     ) -> Option<ExpressionId> {
         let inner = self.out.block(scope);
-        let parameters = children(field(node, "parameters"));
-        let given = given.filter(|_| parameters.len() == 1);
-        for parameter in parameters {
+        let list = field(node, "parameters")?;
+        let is_parameter = |it: &Node| it.is_named() && !it.is_extra() || it.kind() == "_";
+        let parameters: Vec<_> = list.children(&mut list.walk()).filter(is_parameter).collect();
+        let usual = usual.filter(|_| parameters.len() == 1);
+        let given = self.out.passed(argument_of, parameters.len(), usual);
+        for (parameter, given) in parameters.into_iter().zip(given) {
             if parameter.kind() == "parameter" {
                 let value = self.type_of(field(parameter, "type"), scope);
                 self.pattern(field(parameter, "pattern"), value, inner);
@@ -137,6 +142,32 @@ impl Walker<'_, '_> {
         self.part(node, "body", inner)
     }
 
+    /// Walks the arguments of `callee`. The value of a closure is what it gives.
+    fn arguments(
+        &mut self,
+        arguments: &[Node],
+        callee: Option<ExpressionId>,
+        usual: Option<ExpressionId>,
+        scope: ScopeId,
+    ) -> Vec<Option<ExpressionId>> {
+        let values = arguments.iter().enumerate().map(|(position, node)| match node.kind() {
+            "closure_expression" => {
+                self.deeper(|walker| walker.closure(*node, (callee, position), usual, scope))
+            }
+            _ => self.value(*node, scope),
+        });
+        values.collect()
+    }
+
+    /// `self.name` or `Self::name` as an item of the `impl` around it, which others may have too.
+    fn sibling(&mut self, receiver: Option<Node>, name: Node) -> Option<ExpressionId> {
+        let (members, names) = self.inherent.as_ref()?;
+        let is_own = matches!(self.out.text(receiver?), "self" | "Self");
+        let members = (is_own && names.contains(self.out.text(name))).then_some(*members)?;
+        let members = self.out.expression(Expression::Record(members));
+        Some(self.out.select(Some(members), name))
+    }
+
     fn call(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
         let mut function = field(node, "function")?;
         if function.kind() == "generic_function" {
@@ -145,13 +176,14 @@ impl Walker<'_, '_> {
         let arguments = children(field(node, "arguments"));
         if let Some(name) = field(function, "field") {
             let receiver = self.part(function, "value", scope);
-            return self.method_call(receiver, name, &arguments, scope);
+            let callee = self.sibling(field(function, "value"), name);
+            let callee = callee.unwrap_or_else(|| self.out.select(receiver, name));
+            return self.method_call(receiver, (callee, name), &arguments, scope);
         }
-        let values: Vec<_> = arguments.iter().map(|node| self.value(*node, scope)).collect();
-        let (callee, argument) = (self.value(function, scope)?, values.first().copied().flatten());
-        let name = field(function, "name").unwrap_or(function);
-        let result = Some(self.out.call(scope, callee, name, values.len()));
-        let owner = field(function, "path");
+        let (owner, name) = (field(function, "path"), field(function, "name").unwrap_or(function));
+        let callee = self.sibling(owner, name).or_else(|| self.value(function, scope));
+        let argument = self.arguments(&arguments, callee, None, scope).first().copied().flatten();
+        let result = Some(self.out.call(scope, callee?, name, arguments.len()));
         let holder = owner.and_then(|owner| Holder::named(self.out.text(owner)));
         let usual = match (holder, self.out.text(name)) {
             (Some(Holder::Pointer), "new" | "clone" | "pin" | "from") => argument,
@@ -174,21 +206,18 @@ impl Walker<'_, '_> {
     fn method_call(
         &mut self,
         receiver: Option<ExpressionId>,
-        name: Node,
+        (callee, name): (ExpressionId, Node),
         arguments: &[Node],
         scope: ScopeId,
     ) -> Option<ExpressionId> {
         let method = self.out.text(name);
         let item = self.out.wrap(Expression::Item, receiver);
         let given = item.filter(|_| !matches!(method, "map_err" | "or_else" | "unwrap_or_else"));
-        let mut mapped = None;
-        for argument in arguments {
-            mapped = match argument.kind() {
-                "closure_expression" => self.deeper(|w| w.closure(*argument, given, scope)),
-                _ => self.value(*argument, scope).and(None),
-            };
-        }
-        let callee = self.out.select(receiver, name);
+        let last = self.arguments(arguments, Some(callee), given, scope).pop().flatten();
+        let mapped = match arguments.last() {
+            Some(closure) if closure.kind() == "closure_expression" => last,
+            _ => self.out.wrap(Expression::Result, last),
+        };
         let result = self.out.call(scope, callee, name, arguments.len());
         let usual = match method {
             "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default"
@@ -199,9 +228,9 @@ impl Walker<'_, '_> {
             | "drain" | "filter" | "find" | "rev" | "skip" | "take" | "chain" | "cloned"
             | "copied" | "peekable" | "peek" | "next" | "first" | "last" | "last_mut" | "get"
             | "get_mut" | "pop" | "entry" | "collect" | "ok" | "ok_or" | "ok_or_else" | "or"
-            | "or_else" | "map_err" | "context" | "with_context" | "lock" | "read" | "write" => {
-                receiver
-            }
+            | "or_else" | "map_err" | "context" | "with_context" => receiver,
+            // Some locks give their guard, and others a `Result` of it.
+            "lock" | "read" | "write" => self.out.either(item, receiver),
             "map" => self.out.wrap(Expression::Container, mapped),
             "and_then" | "filter_map" | "flat_map" | "find_map" => mapped,
             "enumerate" => {

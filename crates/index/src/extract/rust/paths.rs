@@ -13,6 +13,9 @@ impl Walker<'_, '_> {
             (_, "Self") => walker.own_type,
             (_, "crate" | "$crate") => Some(walker.out.module("crate")),
             ("self", _) => Some(walker.ancestor(0)),
+            (_, name) if name.starts_with('$') && node.child_count() == 0 => {
+                walker.home(name, scope).map(|home| walker.out.name(home, name))
+            }
             ("identifier" | "type_identifier", _) => Some(walker.out.named(scope, node)),
             (_, path) if path.split("::").all(|part| part == "super") => {
                 Some(walker.ancestor(path.split("::").count()))
@@ -41,19 +44,56 @@ impl Walker<'_, '_> {
         })
     }
 
-    /// What stands before a `::`. A small name that the file does not declare is a crate's,
-    /// unless a glob brings it.
+    /// What stands before a `::`. No variable hides it. A small name that the file does not
+    /// declare is a crate's, unless a glob brings it.
     fn path_start(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
-        let (name, path) = (self.out.text(node), self.path(node, scope));
-        if node.kind() != "identifier" || !self.is_crate(name) {
-            return path;
+        let name = self.out.text(node);
+        if node.kind() != "identifier" || !name.starts_with(char::is_lowercase) {
+            return self.path(node, scope);
+        }
+        if let Some(home) = self.home(name, scope) {
+            return self.path(node, home);
         }
         let module = Some(self.out.module(name));
-        if self.out.facts.wildcards.is_empty() { module } else { self.out.either(path, module) }
+        let around = self.modules.last().map_or(ScopeId::FILE, |(_, body)| *body);
+        let globbed = self.path(node, around).filter(|_| !self.out.facts.wildcards.is_empty());
+        self.out.either(globbed, module)
     }
 
-    fn is_crate(&self, name: &str) -> bool {
-        name.starts_with(char::is_lowercase) && !self.known.contains(name)
+    /// The nearest scope in which `name` may start a path.
+    fn home(&self, name: &str, scope: ScopeId) -> Option<ScopeId> {
+        let mut around = self.out.facts.outwards(scope).map(|(id, _)| id);
+        around.find(|id| self.known.contains(&(*id, name)))
+    }
+
+    /// Notes the names with which an item lets a path start, as a path may stand above it.
+    pub(super) fn announce(&mut self, item: Node, scope: ScopeId) {
+        let mut trees = match item.kind() {
+            "use_declaration" => Vec::from_iter(field(item, "argument")),
+            "extern_crate_declaration" => Vec::from_iter(field(item, "alias")),
+            "mod_item" | "struct_item" | "enum_item" | "type_item" => {
+                Vec::from_iter(field(item, "name"))
+            }
+            _ => return,
+        };
+        // After `use anyhow::{self, anyhow}`, a path that starts so still names the crate.
+        let start = trees.first().filter(|_| item.kind() == "use_declaration");
+        let start = start.and_then(|tree| self.out.text(*tree).split("::").find(|s| !s.is_empty()));
+        while let Some(tree) = trees.pop() {
+            match tree.kind() {
+                "scoped_use_list" => {
+                    let list = children(field(tree, "list"));
+                    let has_self = list.iter().any(|part| part.kind() == "self");
+                    trees.extend(field(tree, "path").filter(|_| has_self).into_iter().chain(list));
+                }
+                "use_list" => trees.extend(children(tree)),
+                _ => {
+                    let name = field(tree, "alias").or(field(tree, "name")).unwrap_or(tree);
+                    let name = Some(self.out.text(name)).filter(|name| Some(*name) != start);
+                    self.known.extend(name.map(|name| (scope, name)));
+                }
+            }
+        }
     }
 
     /// The module that lies so many levels above the walk.
@@ -80,7 +120,6 @@ impl Walker<'_, '_> {
     pub(super) fn extern_crate(&mut self, node: Node, scope: ScopeId) -> Option<()> {
         let (name, alias) = (self.out.text(field(node, "name")?), field(node, "alias")?);
         let module = self.out.module(if name == "self" { "crate" } else { name });
-        self.known.insert(self.out.text(alias));
         self.out.declare(scope, alias, Some(module));
         Some(())
     }
@@ -113,11 +152,6 @@ impl Walker<'_, '_> {
                     let path = alias.and(field(node, "path")).unwrap_or(node);
                     let (value, last) = walker.imported(path, prefix, scope)?;
                     let name = walker.out.text(alias.unwrap_or(last));
-                    // After `use anyhow::anyhow`, a path that starts so still names the crate.
-                    let words = walker.out.facts.words(value);
-                    if words.len() == 1 || words.last() != Some(&name) {
-                        walker.known.insert(name);
-                    }
                     walker.out.bind(scope, name, value, node);
                 }
             }
@@ -140,7 +174,12 @@ impl Walker<'_, '_> {
             }
             (_, Some(_)) if text == "self" => return prefix,
             (_, Some((start, _))) => self.out.member(start, text),
-            _ if node.kind() == "identifier" && self.is_crate(text) => self.out.module(text),
+            _ if node.kind() == "identifier"
+                && text.starts_with(char::is_lowercase)
+                && self.home(text, scope).is_none() =>
+            {
+                self.out.module(text)
+            }
             _ => self.path(node, scope)?,
         };
         Some((value, name))

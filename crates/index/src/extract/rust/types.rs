@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Walker, field_name};
-use crate::extract::syntax::{Walk, children, field, first};
+use crate::extract::syntax::{Walk, child_of_kind, children, field, first};
 use crate::facts::{Expression, ExpressionId, ScopeId};
 
 /// How a type of the standard library holds the type in its angle brackets.
@@ -21,18 +21,27 @@ impl Holder {
     pub(super) fn named(name: &str) -> Option<Self> {
         match name.rsplit("::").next()? {
             "Box" | "Arc" | "Rc" | "Pin" | "Cow" | "Ref" | "RefMut" | "MutexGuard" | "LazyLock"
-            | "RwLockReadGuard" | "RwLockWriteGuard" | "ManuallyDrop" | "Future" => {
+            | "RwLockReadGuard" | "RwLockWriteGuard" | "Lazy" | "ManuallyDrop" | "Future" => {
                 Some(Self::Pointer)
             }
             "Option" | "Vec" | "VecDeque" | "Mutex" | "RwLock" | "RefCell" | "Cell"
-            | "OnceLock" | "OnceCell" | "Iterator" | "IntoIterator" | "BinaryHeap" | "BTreeSet" => {
-                Some(Self::Container)
-            }
+            | "OnceLock" | "OnceCell" | "NonNull" | "Weak" | "Iterator" | "IntoIterator"
+            | "BinaryHeap" | "BTreeSet" => Some(Self::Container),
             name if name.ends_with("Result") || name.ends_with("HashSet") => Some(Self::Container),
             name if name.ends_with("HashMap") || name == "BTreeMap" => Some(Self::Map),
             _ => None,
         }
     }
+}
+
+/// The type parameters of an item with their bounds, and again for each clause of its `where`.
+fn type_parameters(item: Node) -> Vec<(Node, Vec<Node>)> {
+    let listed = children(field(item, "type_parameters")).into_iter();
+    let all = listed.chain(children(child_of_kind(item, "where_clause"))).filter_map(|parameter| {
+        let name = field(parameter, "name").or_else(|| field(parameter, "left"))?;
+        (name.kind() == "type_identifier").then(|| (name, children(field(parameter, "bounds"))))
+    });
+    all.collect()
 }
 
 impl Walker<'_, '_> {
@@ -89,29 +98,58 @@ impl Walker<'_, '_> {
         while let Some((Holder::Pointer, held)) = self.held(target) {
             target = held;
         }
+        if self.held(target).is_some() || matches!(target.kind(), "tuple_type" | "array_type") {
+            return self.type_of(Some(target), scope);
+        }
         self.path(target, scope)
+    }
+
+    /// The list in `Fn(A, B)`, if that is the type of a function's parameter or a bound of that.
+    pub(super) fn closure_type<'n>(&self, item: Node<'n>, parameter: Node<'n>) -> Option<Node<'n>> {
+        let written = field(parameter, "type")?;
+        let is_it = |(name, _): &(Node, _)| self.out.text(*name) == self.out.text(written);
+        let bounds = type_parameters(item).into_iter().filter(is_it).flat_map(|(_, bounds)| bounds);
+        let inner = |node: &Node<'n>| match node.kind() {
+            "bounded_type" => first(*node),
+            "generic_type" => None,
+            _ => field(*node, "trait").or(field(*node, "type")),
+        };
+        let mut types =
+            bounds.chain([written]).flat_map(|it| std::iter::successors(Some(it), inner));
+        types.find_map(|node| field(node, "parameters"))
+    }
+
+    /// A struct often leaves its parameters without bounds, and an `impl` gives them.
+    pub(super) fn bound_fields(&mut self, item: Node, scope: ScopeId) -> Option<()> {
+        let name = self.out.text(field(field(item, "type")?, "type")?);
+        let fields = *self.generic.get(name)?;
+        for (name, _) in type_parameters(item).into_iter().filter(|(_, all)| !all.is_empty()) {
+            let bounds = self.out.named(scope, name);
+            self.out.declare(fields, name, Some(bounds));
+        }
+        Some(())
     }
 
     /// Opens a scope in which each type parameter of an item stands for its bounds.
     pub(super) fn generics(&mut self, item: Node, scope: ScopeId) -> ScopeId {
-        let mut parameters = children(field(item, "type_parameters"));
-        let clause = children(item).into_iter().find(|child| child.kind() == "where_clause");
-        parameters.extend(children(clause));
+        let parameters = type_parameters(item);
         if parameters.is_empty() {
             return scope;
         }
         let inner = self.out.block(scope);
-        for parameter in parameters {
-            let name = field(parameter, "name").or_else(|| field(parameter, "left"));
-            let is_type = |name: &Node| name.kind() == "type_identifier";
-            let Some(name) = name.filter(is_type) else { continue };
-            // Without a bound, a value has no method that the project could define.
-            let mut bounds = vec![self.out.foreign()];
-            let written = children(field(parameter, "bounds"));
-            bounds.extend(written.into_iter().filter_map(|bound| self.path(bound, inner)));
-            for bound in bounds.iter().skip(usize::from(bounds.len() > 1)) {
-                self.out.declare(inner, name, Some(*bound));
-            }
+        for (name, written) in parameters {
+            let bound = written.into_iter().fold(None, |all, bound| {
+                let bound = match self.held(bound) {
+                    Some(_) => self.type_of(Some(bound), inner),
+                    None => self.path(bound, inner),
+                };
+                self.out.either(all, bound)
+            });
+            // A function can call no method of a type without a bound. The user of a struct can.
+            let foreign = (item.kind() == "function_item").then(|| self.out.foreign());
+            // `where` may stand below a use of the name.
+            let bound = self.out.or_unknown(bound.or(foreign));
+            self.out.bind(inner, self.out.text(name), bound, item);
         }
         inner
     }
@@ -174,7 +212,8 @@ impl Walker<'_, '_> {
                 let name = field_name(self.out.facts.string(name));
                 Some(self.out.member(of, &name))
             }
-            _ => None,
+            // A variant that `use` has brought in.
+            _ => value.map(|of| self.out.member(of, &field_name(self.out.text(name)))),
         };
         let instance = self.out.wrap(Expression::Instance, Some(path));
         self.out.either(variant, instance)

@@ -27,7 +27,11 @@ impl Walker<'_, '_> {
             }
         }
         let this = This { value: Some(self.out.this(members)), members: Some(members) };
-        self.members(body, this, members, scope);
+        // Methods look names up through `members`, and fields through `generic`.
+        let generic = self.out.block(scope);
+        self.type_parameters(node, members);
+        self.type_parameters(node, generic);
+        self.members(body, this, members, generic);
         Some(id)
     }
 
@@ -52,6 +56,7 @@ impl Walker<'_, '_> {
                 self.value(*decorator, scope);
             }
             let next = self.out.facts.definitions.len();
+            self.note_comment(&above);
             self.member(member, members, scope);
             self.preface(next, member, &above);
         }
@@ -91,6 +96,7 @@ impl Walker<'_, '_> {
         let this = (members != ScopeId::FILE).then_some(this);
         for (part, above) in statements(node) {
             let next = self.out.facts.definitions.len();
+            self.note_comment(&above);
             match (part.kind(), field(part, "name").or(field(part, "key")), field(part, "value")) {
                 ("method_definition", Some(name), _) => {
                     self.named_function((name, part), part, this, members);
@@ -171,7 +177,14 @@ impl Walker<'_, '_> {
             }
             return self.assign((name, node), right, this, members, scope);
         }
-        self.value(object, scope);
+        let of = self.value(object, scope);
+        if is_function(right) && owner != "this" {
+            // The object is not this file's own, but the function still has a name.
+            let of = self.out.or_unknown(of);
+            let members = self.out.extension(scope, of);
+            let this = This { value: Some(of), members: None };
+            return self.assign((name, node), right, Some(this), members, scope);
+        }
         self.value(right, scope)
     }
 

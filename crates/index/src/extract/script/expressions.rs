@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{This, Walker, is_function};
+use super::{This, Walker, is_function, parameters};
 use crate::extract::syntax::{Walk, children, field, first};
 use crate::facts::{Expression, ExpressionId, Kind, ScopeId};
 
@@ -19,6 +19,9 @@ impl Walker<'_, '_> {
 
     fn evaluate(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
         match node.kind() {
+            "identifier" if self.out.text(node) == "exports" => {
+                Some(self.out.expression(Expression::Record(ScopeId::FILE)))
+            }
             "identifier" => Some(self.out.named(scope, node)),
             "this" => self.this.value,
             "super" => Some(self.out.expression(Expression::Super(scope))),
@@ -35,9 +38,9 @@ impl Walker<'_, '_> {
             }
             "call_expression" => self.loaded(node).or_else(|| self.call(node, scope)),
             "new_expression" => {
-                self.part(node, "arguments", scope);
-                let class = self.invoke(field(node, "constructor")?, 0, scope)?;
-                self.out.wrap(Expression::Instance, Some(class))
+                let class = self.invoke(field(node, "constructor")?, 0, scope);
+                self.arguments(children(field(node, "arguments")), class, None, scope);
+                self.out.wrap(Expression::Instance, class)
             }
             "assignment_expression" => self.assignment(node, scope),
             "object" => {
@@ -52,7 +55,7 @@ impl Walker<'_, '_> {
             }
             "class" => self.class(field(node, "name"), node, scope).and(None),
             "type_annotation" | "type_arguments" => None,
-            _ if is_function(node) => self.callback(node, None, scope).and(None),
+            _ if is_function(node) => self.callback(node, &[], scope).and(None),
             _ if self.statement(node, scope) => None,
             _ => self.compound(node, scope),
         }
@@ -147,7 +150,7 @@ impl Walker<'_, '_> {
     fn callback(
         &mut self,
         node: Node,
-        given: Option<ExpressionId>,
+        given: &[Option<ExpressionId>],
         scope: ScopeId,
     ) -> Option<ExpressionId> {
         let inner = self.out.block(scope);
@@ -194,14 +197,7 @@ impl Walker<'_, '_> {
             | "pop" | "shift" => self.out.wrap(Expression::Item, receiver),
             _ => None,
         };
-        let mut values = Vec::new();
-        for argument in arguments {
-            values.push(match is_function(argument) {
-                true => self.deeper(|walker| walker.callback(argument, given, scope)),
-                false => self.value(argument, scope),
-            });
-        }
-        let head = values.first().copied().flatten();
+        let head = self.arguments(arguments, callee, given, scope);
         let usual = match method {
             "get" | "at" | "pop" | "shift" | "find" => given,
             "bind" => return receiver,
@@ -212,6 +208,25 @@ impl Walker<'_, '_> {
         };
         let result = self.out.wrap(Expression::Result, callee);
         self.out.either(result, usual)
+    }
+
+    /// Walks the arguments of `callee`, and returns the value of the first, or what that gives if
+    /// it is a function. `usual` is what the language's own method of that name passes to one.
+    fn arguments(
+        &mut self,
+        arguments: Vec<Node>,
+        callee: Option<ExpressionId>,
+        usual: Option<ExpressionId>,
+        scope: ScopeId,
+    ) -> Option<ExpressionId> {
+        let values = arguments.into_iter().enumerate().map(|(position, argument)| {
+            if !is_function(argument) {
+                return self.value(argument, scope);
+            }
+            let given = self.out.passed((callee, position), parameters(argument).len(), usual);
+            self.deeper(|walker| walker.callback(argument, &given, scope))
+        });
+        values.reduce(|head, _| head)?
     }
 
     /// Notes `super(…)` as a call of the class that the one around it extends.
@@ -246,7 +261,7 @@ impl Walker<'_, '_> {
         for argument in &arguments[..arguments.len() - 1] {
             self.value(*argument, scope);
         }
-        self.callable(body, This::default(), None, inner);
+        self.callable(body, This::default(), &[], inner);
         self.in_test = around;
         Some(())
     }

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{This, Walker};
+use super::{This, Walker, parameters};
 use crate::extract::syntax::{Walk, children, field, first};
 use crate::facts::{Expression, ExpressionId, Kind, ScopeId};
 
@@ -74,7 +74,21 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// Lets each type parameter of a function stand for its constraint.
+    /// Notes what the function of `body` passes to a parameter, if that has a function's type.
+    pub(super) fn callback_type(&mut self, written: Option<Node>, position: usize, body: ScopeId) {
+        let inside = |node: &Node<'_>| !matches!(node.kind(), "function_type" | "object_type");
+        let mut node = written;
+        while let Some(outer) = node.filter(inside) {
+            node = first(outer).filter(|_| outer.kind() != "array_type");
+        }
+        let Some(function) = node.filter(|node| node.kind() == "function_type") else { return };
+        let mut taken = parameters(function);
+        taken.retain(|it| field(*it, "pattern").is_none_or(|name| name.kind() != "this"));
+        let values = taken.into_iter().map(|it| self.type_of(field(it, "type"), body)).collect();
+        self.out.passes(body, position, values, function);
+    }
+
+    /// Lets each type parameter of a function or a class stand for its constraint.
     pub(super) fn type_parameters(&mut self, node: Node, scope: ScopeId) {
         for parameter in children(field(node, "type_parameters")) {
             let bound = field(parameter, "constraint").and_then(first);
