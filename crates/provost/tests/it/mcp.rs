@@ -16,8 +16,8 @@ const NO_COMMITS: (&str, &str) = (
     "- {id: no-commits, priority: 5, actions: [tool.execute], resources: [git_commit]}\n",
 );
 
-/// Makes calls from inside a sandbox, and writes down what came of them.
-const AGENT: &str = r#"import http.client, json, os, urllib.parse
+/// A client for the inside of a sandbox.
+const CALLER: &str = r#"import http.client, json, os, urllib.parse
 url = urllib.parse.urlparse(os.environ["PROVOST_MCP_URL"])
 def post(method, params, below="", token=os.environ["PROVOST_MCP_TOKEN"]):
     server = http.client.HTTPConnection(url.netloc)
@@ -30,7 +30,10 @@ def post(method, params, below="", token=os.environ["PROVOST_MCP_TOKEN"]):
     return json.loads([it for it in reply if it.startswith(b"data: {")][-1][5:])["result"]
 def call(name, **arguments):
     return post("tools/call", {"name": name, "arguments": arguments})["content"][0]["text"]
-open("tax.py", "w").write("def tax(): pass\n")
+"#;
+
+/// Makes calls, and writes down what came of them.
+const AGENT: &str = r#"open("tax.py", "w").write("def tax(): pass\n")
 json.dump({
     "stranger": post("tools/list", {}, token="other"),
     "lean": " ".join(tool["name"] for tool in post("tools/list", {}, "/lean")["tools"]),
@@ -92,7 +95,12 @@ impl Client {
 }
 
 fn user() -> User {
-    User::new(Repo::with(&[&SHOP[..], &[NO_COMMITS, ("agent.py", AGENT)]].concat()))
+    with_agent(AGENT)
+}
+
+fn with_agent(lines: &str) -> User {
+    let program = [CALLER, lines].concat();
+    User::new(Repo::with(&[&SHOP[..], &[NO_COMMITS, ("agent.py", &program)]].concat()))
 }
 
 fn tools_called(user: &User) -> String {
@@ -187,6 +195,18 @@ fn a_command_agent_has_the_tools_under_the_runs_policy() {
     let options = ["--command=python3 agent.py", "--test=true", "--on-violation=refuse"];
     let run = user.json(&[&["run", "Tax", "--budget=1"][..], &options].concat(), 0);
     check_seen(&user, &user.delivered(&run, "seen.json"), " ask_user");
+}
+
+#[test]
+fn a_question_pauses_the_run_and_is_answered_when_asked_again() {
+    let user = with_agent(
+        "print(call('ask_user', question='Which?', options=['Yen', 'Euro']), file=open('said', 'w'))",
+    );
+    user.json(&["run", "Ask", "--budget=1", "--command=python3 agent.py", "--test=true"], 3);
+    user.provost(&["answer", "last", "B"]).exits(0);
+    let run = user.json(&["resume", "last"], 0);
+    assert!(user.delivered(&run, "said").contains("Euro"));
+    assert_eq!(user.events("question_opened").len(), 1);
 }
 
 #[test]

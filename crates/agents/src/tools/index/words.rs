@@ -46,9 +46,10 @@ pub(super) async fn callers(context: &Context<'_>, found: &[Dependent]) -> Resul
 
 /// One row for each file, since a set of any size names most of them many times.
 pub(super) async fn impact(context: &Context<'_>, impact: &Impact) -> Result<String, Failure> {
-    let mut seen = HashSet::new();
-    let files: Vec<_> =
-        impact.results.iter().filter(|it| seen.insert((&it.path, it.test))).collect();
+    let (mut files, mut seen) = (Vec::from_iter(&impact.results), HashSet::new());
+    // A use says more than the import for it, which lies in no definition.
+    files.sort_by_key(|it| (it.depth, it.guess, it.symbol.is_none()));
+    files.retain(|it| seen.insert((&it.path, it.test)));
     let (tests, code): (Vec<_>, Vec<_>) = files.iter().copied().partition(|it| it.test);
     // Tests lie at the far end, and are what is most often wanted.
     let code = first(&code, MOST_DEPENDENTS - tests.len().min(MOST_DEPENDENTS / 2));
