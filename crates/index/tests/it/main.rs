@@ -10,3 +10,6 @@ mod chunk;
 mod search;
 mod c;
 mod java;
+mod go;
+mod rust;
+mod script;
