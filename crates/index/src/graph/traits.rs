@@ -20,15 +20,22 @@ impl Graph<'_> {
 
     /// Whether a call may be of one of several Rust `impl`s, such as `From<A>` and `From<B>`.
     pub(super) fn are_rival_impls(&self, places: &[Place]) -> bool {
-        places.len() > 1 && places.iter().filter(|place| self.implements(**place)).count() > 1
+        let mut impls = places.iter().filter_map(|place| self.impl_of(*place));
+        impls.next().is_some_and(|first| impls.any(|other| other != first))
+    }
+
+    /// The Rust `impl` in which a definition stands.
+    fn impl_of(&self, place: Place) -> Option<(FileId, ScopeId)> {
+        let scope = self.definition(place).scope;
+        self.facts(place.file).scope(scope)?.extends?;
+        (self.language(place.file) == Language::Rust).then_some((place.file, scope))
     }
 
     /// Whether a definition stands in a Rust `impl Trait for`.
     fn implements(&self, place: Place) -> bool {
-        let (facts, scope) = (self.facts(place.file), self.definition(place).scope);
-        self.language(place.file) == Language::Rust
-            && facts.scope(scope).is_some_and(|scope| scope.extends.is_some())
-            && facts.bases.iter().any(|base| base.heir == scope)
+        self.impl_of(place).is_some_and(|(file, scope)| {
+            self.facts(file).bases.iter().any(|base| base.heir == scope)
+        })
     }
 
     /// The Rust trait of a method, if it is implemented for types that the project does not define.

@@ -130,7 +130,9 @@ impl Decoy {{ fn area(&self) -> u8 {{ self.area() }} }}
 fn a(it: &dyn Area) {{ it.area(); }} // {open}
 fn b(it: impl Area + Send) {{ it.area(); }} // {open}
 fn c<T>(it: T) where T: Area {{ it.area(); }} // {open}
-struct Holder<T>(T);
+struct Holder<T>(
+    T,
+);
 impl<T: Area> Holder<T> {{ fn e(&self) {{ self.0.area(); }} }} // {open}
 fn d(it: Square) {{ it.area(); }} // {square}"
         )
@@ -147,7 +149,8 @@ fn the_right_one_of_several_impls_is_called_or_else_guessed() {
         impl A<u8> { fn go(&self) { self.run() } } // @call",
         "struct A<T>(T);
         impl A<u8> { fn run(&self) {} } // @def
-        impl A<i8> { fn run(&self) {} fn go(&self) { self.run() } }",
+        impl A<i8> { fn run(&self) {} fn go(&self) { self.run() } }
+        fn f(a: A<u8>) { a.run() } // @guess",
         "struct A;
         impl T for A { fn run(&self) {} } // @def
         impl A { fn run(&self) {} }

@@ -126,6 +126,8 @@ impl Walker<'_, '_> {
         for (name, _) in type_parameters(item).into_iter().filter(|(_, all)| !all.is_empty()) {
             let bounds = self.out.named(scope, name);
             self.out.declare(fields, name, Some(bounds));
+            // The fields stand above the `impl`, and see only what is bound before them.
+            self.out.facts.bindings.last_mut()?.line = 1;
         }
         Some(())
     }
