@@ -117,12 +117,12 @@ impl Registry {
         let tools = vec![
             Tool::of::<read::Read>("fs_read", Effect::Reads),
             Tool::of::<search::Search>("fs_search", Effect::Reads),
+            Tool::of::<patch::Patch>("fs_patch", Effect::Patches),
             Tool::of::<index::WhereDefined>("where_defined", Effect::Reads),
             Tool::of::<index::WhoCalls>("who_calls", Effect::Reads),
             Tool::of::<index::ImpactSet>("impact_set", Effect::Reads),
             Tool::of::<index::NnSnippet>("nn_snippet", Effect::Reads),
             Tool::of::<index::Snapshot>("snapshot", Effect::Reads),
-            Tool::of::<patch::Patch>("fs_patch", Effect::Patches),
             Tool::of::<command::Shell>("run_command", Effect::Runs),
             Tool::of::<command::Test>("run_test", Effect::Runs),
             Tool::of::<command::Branch>("git_branch", Effect::Runs),

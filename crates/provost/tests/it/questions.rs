@@ -32,7 +32,11 @@ fn user() -> User {
                     json!({"question": "Which?", "options": ["Red", "Blue"]}),
                 ),
                 (UNCLEAR, 1) => shell("touch out"),
-                (COSTLY, 0) => obey(request).usage(1000, request.output_limit().unwrap()),
+                // It uses most of what was reserved for it, however long the prompt is.
+                (COSTLY, 0) => {
+                    let prompt = request.body.to_string().len() as u64 * 3 / 4;
+                    obey(request).usage(prompt, request.output_limit().unwrap())
+                }
                 _ if request.last_text().contains("must stay as they were") => shell("rm RULES.md"),
                 _ => obey(request),
             }
