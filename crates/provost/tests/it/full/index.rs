@@ -20,7 +20,7 @@ fn django_is_resolved() {
     // A vendored script has a class of this name too.
     assert_eq!(places(&ask("def", "Query"))[0], "django/db/models/sql/query.py:220");
 
-    // Most of these import it from `django.urls`, which re-exports it.
+    // Most of these import it from `django.urls`, which re-exports it. ASGI has a namesake.
     let callers = [
         "django/conf/__init__.py:139",
         "django/contrib/admin/templatetags/admin_urls.py:37",
@@ -29,7 +29,7 @@ fn django_is_resolved() {
         "django/test/utils.py:888",
         "django/urls/base.py:44",
     ];
-    assert_eq!(places(&ask("callers", "get_script_prefix")), callers);
+    assert_eq!(places(&ask("callers", "urls.base.get_script_prefix")), callers);
 
     // Each receiver is what another method returns. Other parsers have this method too.
     let callers = ["django/core/management/__init__.py:172", "django/core/management/base.py:410"];
