@@ -104,8 +104,9 @@ pub(super) fn search(indexers: &Indexers, known: &Reference, misses: bool) -> Re
         issues.iter().map(|issue| rank(indexer, issue)).collect::<Result<Vec<_>>>()
     })?;
     let mean = |worth: &dyn Fn(u32) -> f64| {
-        let sum = |ranks: &Vec<Option<u32>>| ranks.iter().flatten().map(|&it| worth(it)).sum();
-        ranks.map(sum).map(|sum: &f64| sum / issues.len() as f64)
+        let sum =
+            |ranks: &[Option<u32>]| ranks.iter().flatten().fold(0.0, |sum, &it| sum + worth(it));
+        ranks.map(|ranks| sum(ranks) / issues.len() as f64)
     };
     let top = |most| mean(&|rank| f64::from(rank <= most));
     table.fact("first", top(1).cells(3));
