@@ -10,11 +10,12 @@ use crate::view::Flaw;
 /// How much of a file tells what it is.
 const HEAD_BYTES: usize = 8000;
 
-/// The text, with no byte order mark and no CRLF, and whether its encoding had to be guessed.
+/// The text, with no byte order mark and LF for line ends, and whether its encoding had to be guessed.
 pub(crate) fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let guessed = Encoding::for_bom(bytes).is_none() && str::from_utf8(bytes).is_err();
     let (text, _, is_malformed) = if guessed { WINDOWS_1252 } else { UTF_8 }.decode(bytes);
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text };
+    let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+    let text = if text.contains('\r') { text.replace(line_end, "\n").into() } else { text };
     (text, guessed || is_malformed)
 }
 
@@ -27,8 +28,9 @@ pub(crate) fn refusal(path: &str, language: Language, bytes: &[u8]) -> Option<Fl
         Language::Text => 2000,
         _ => usize::MAX,
     };
-    let lines = || 1 + bytes.iter().filter(|byte| **byte == b'\n').count();
-    if Encoding::for_bom(bytes).is_none() && bytes[..bytes.len().min(HEAD_BYTES)].contains(&0) {
+    let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = || 1 + bytes.iter().filter(|byte| **byte == line_end).count();
+    if Encoding::for_bom(bytes).is_none() && is_binary(&bytes[..bytes.len().min(HEAD_BYTES)]) {
         Some(Flaw::Binary)
     } else if LOCKS.iter().any(|ending| path.ends_with(ending)) {
         Some(Flaw::Generated)
@@ -37,6 +39,13 @@ pub(crate) fn refusal(path: &str, language: Language, bytes: &[u8]) -> Option<Fl
     } else {
         None
     }
+}
+
+/// A tenth of compressed or encrypted bytes are control codes, and a parser takes seconds over them.
+fn is_binary(head: &[u8]) -> bool {
+    // Those from backspace to carriage return, and escape, also stand in logs and manuals.
+    let controls = head.iter().filter(|byte| matches!(byte, ..0x08 | 0x0e..0x1b | 0x1c..0x20));
+    head.contains(&0) || controls.count() > 8 + head.len() / 16
 }
 
 /// Whether a comment at its top says that a program wrote it.

@@ -145,6 +145,7 @@ fn odd_files_are_counted_and_never_fatal() {
         ("bad.py", "def fine(): pass\ndef (((\n"),
         ("made.md", "<!-- @generated -->\n# Made\n"),
         ("saved.md", "\u{feff}# Saved\r\n"),
+        ("mac.py", "def old():\r    pass\rdef mac():\r    pass\r"),
         ("Cargo.lock", "version = 4\n"),
         ("zero.bin", "a\0b"),
         ("line\nbreak", "a"),
@@ -152,6 +153,7 @@ fn odd_files_are_counted_and_never_fatal() {
     let outside = project.beside(&[("secret.md", "# Secret\n")]);
     project.write("huge.txt", vec![b'\n'; MOST_BYTES as usize + 1]);
     project.write("app.js", "var a=1;".repeat(999));
+    project.write("noise.py", Vec::from_iter((1..=u8::MAX).cycle().take(9999)));
     project.write("latin.md", b"# Caf\xe9\n");
     project.write("wide.md", b"\xff\xfe#\0 \0W\0");
     project.write(OsStr::from_bytes(b"odd\xff"), "a");
@@ -164,7 +166,7 @@ fn odd_files_are_counted_and_never_fatal() {
         let skipped: Vec<_> = census.skipped.iter().map(|(why, it)| (*why, it.join(" "))).collect();
         let expected = [
             (Flaw::Huge, "huge.txt"),
-            (Flaw::Binary, "zero.bin"),
+            (Flaw::Binary, "noise.py zero.bin"),
             (Flaw::Generated, "Cargo.lock"),
             (Flaw::Minified, "app.js"),
             (Flaw::Link, "loop out"),
@@ -180,6 +182,7 @@ fn odd_files_are_counted_and_never_fatal() {
             assert_eq!(census.partial[&flaw], [path]);
             assert_eq!(defining(&view, name), [path]);
         }
+        assert_eq!(defining(&view, "mac"), ["mac.py"]);
         assert_eq!([defining(&view, "Saved"), defining(&view, "W")], [["saved.md"], ["wide.md"]]);
     }
 }
