@@ -24,15 +24,17 @@ const CANDIDATES: usize = 1000;
 
 /// The chunks of the best `files` files, best first.
 pub(super) fn rank(view: &View, query: &Query, priors: &Priors, files: usize) -> Vec<Ranked> {
-    let matches = Matches::new(view, query);
     let references = references::read(query.text);
-    let paths = references::files(view, &references);
+    // A report mentions well-known symbols in passing. A question asks for them.
+    let definers = || references::definers(view, &references, !query.is_question);
+    let (matches, (paths, defined)) = rayon::join(
+        || Matches::new(view, query),
+        || (references::files(view, &references), definers()),
+    );
     let mut spelt = vec![0.0; view.files().len()];
     for (FileId(file), _, share) in &paths {
         spelt[*file as usize] += share;
     }
-    // A report mentions well-known symbols in passing. A question asks for them.
-    let defined = references::definers(view, &references, !query.is_question);
     let emphasis = if query.is_question { 3.0 } else { 1.0 };
 
     let mut scores: Vec<f32> = view.ids().map(|file| matches.file(file)).collect();

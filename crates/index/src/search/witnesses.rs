@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::bm25::Matches;
 use super::references;
 use super::role::Role;
@@ -26,12 +28,17 @@ pub(super) fn votes(
     let code = view.ids().zip(view.files()).filter(|(_, it)| it.language.is_code() && !it.is_test);
     let code: Vec<_> = code.map(|(id, file)| (id, stem(file))).collect();
 
+    let hear = |&(file, score): &(FileId, f32)| {
+        (file, score, used(view, file, matches.best_chunk(file).0))
+    };
+    let heard: Vec<_> = Vec::from_iter(witnesses).into_par_iter().map(hear).collect();
+
     let mut votes = BTreeMap::new();
-    for &(witness, score) in witnesses {
+    for (witness, score, used) in heard {
         let subject = subject(stem(view.file(witness)));
         let namesakes: Vec<_> = code.iter().filter(|(_, stem)| *stem == subject).collect();
         let named = namesakes.iter().map(|(file, _)| (*file, NAMESAKE / namesakes.len() as f32));
-        let used = used(view, witness, matches.best_chunk(witness).0).unwrap_or_default();
+        let used = used.unwrap_or_default();
         for (file, vote) in named.chain(used.into_iter().map(|(file, vote)| (file, vote.min(1.0))))
         {
             if file != witness {

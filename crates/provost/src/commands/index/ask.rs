@@ -1,5 +1,6 @@
 //! `provost index def`, `callers`, `impact` and `search`
 
+use std::mem::ManuallyDrop;
 use std::path::Component;
 
 use provost_core::Result;
@@ -52,9 +53,10 @@ impl At {
     pub(super) fn ask<T>(
         &self,
         code: &CodeIndex,
-        question: impl FnMut(&View) -> Result<T>,
+        mut question: impl FnMut(&View) -> Result<T>,
     ) -> Result<T> {
         let tree = self.at.as_ref().map_or_else(|| Ok(code.tree.clone()), |rev| code.at(rev))?;
+        let question = |view: &View| question(&never_freed(view.clone()));
         indexing(|progress| code.index.ask(&tree, progress, question))?
     }
 }
@@ -98,7 +100,7 @@ impl Subject {
     ) -> Result<T> {
         self.at.ask(code, |view| {
             let rooted = self.rooted(context, code, view);
-            question(&Graph::new(view), rooted.as_ref().unwrap_or(&self.symbol))
+            question(&never_freed(Graph::new(view)), rooted.as_ref().unwrap_or(&self.symbol))
         })
     }
 
@@ -146,6 +148,11 @@ impl Search {
         }
         Ok(())
     }
+}
+
+/// The process ends after one question, and freeing all that it has read would delay that.
+fn never_freed<T>(value: T) -> ManuallyDrop<T> {
+    ManuallyDrop::new(value)
 }
 
 fn dependent(it: &Dependent) -> Vec<String> {
