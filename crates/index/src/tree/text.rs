@@ -44,7 +44,7 @@ pub(crate) fn refusal(path: &str, language: Language, bytes: &[u8]) -> Option<Fl
 /// A tenth of compressed or encrypted bytes are control codes, and a parser takes seconds over them.
 fn is_binary(head: &[u8]) -> bool {
     // Those from backspace to carriage return, and escape, also stand in logs and manuals.
-    let controls = head.iter().filter(|byte| matches!(byte, ..0x08 | 0x0e..0x1b | 0x1c..0x20));
+    let controls = head.iter().filter(|byte| matches!(byte, 0..=0x07 | 0x0e..=0x1a | 0x1c..=0x1f));
     head.contains(&0) || controls.count() > 8 + head.len() / 16
 }
 
