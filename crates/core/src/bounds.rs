@@ -66,9 +66,11 @@ fn unfinished(task: &TaskState) -> Option<Kpi> {
 /// What the agent is told of those `kpis` that failed.
 pub fn feedback(kpis: &[Kpi]) -> String {
     let failed = kpis.iter().filter(|kpi| kpi.blocks());
-    failed
-        .map(|kpi| format!("Your work was not accepted. {}: {}.\n", kpi.name, kpi.detail))
-        .collect()
+    let told = |kpi: &Kpi| {
+        let places: String = kpi.evidence.iter().map(|place| format!("- {place}\n")).collect();
+        format!("Your work was not accepted. {}: {}.\n{places}", kpi.name, kpi.detail)
+    };
+    failed.map(told).collect()
 }
 
 pub(crate) fn named(mut paths: Vec<&str>) -> String {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::class::{CLASSES, Delivery, spec_for};
 pub use self::forbidden::Forbidden;
+use crate::gate::{Demand, GateSettings};
 use crate::id::LaneName;
 use crate::limits::Limits;
 use crate::scope::Scope;
@@ -59,6 +60,12 @@ pub struct Lane {
     /// Whether the built-in agent must edit by patches.
     #[serde(default)]
     pub patch_only: bool,
+    /// The KPIs that its kind of work calls for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kpis: Vec<Demand>,
+    /// Where its gates find their inputs.
+    #[serde(default, skip_serializing_if = "GateSettings::is_empty")]
+    pub gates: GateSettings,
     /// The name of its workflow.
     pub workflow: String,
 }

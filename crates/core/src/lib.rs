@@ -14,6 +14,7 @@ pub mod energy;
 pub mod error;
 pub mod event;
 pub mod freshness;
+pub mod gate;
 pub mod id;
 pub mod kpi;
 pub mod lane;

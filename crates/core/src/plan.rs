@@ -31,6 +31,9 @@ pub struct Task {
     /// Whether it waits for a stale code index.
     #[serde(default, skip_serializing_if = "Criticality::is_low")]
     pub criticality: Criticality,
+    /// The tests that must pass, beside those that the goal names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
 }
 
 /// A graph of tasks with unique ids, known dependencies and no cycle.

@@ -77,6 +77,7 @@ impl Driver {
             })
             .await?;
         let run = Arc::new(Run {
+            engine: engine.clone(),
             home: engine.home.clone(),
             host: engine.host(&spec.repository),
             env: engine.env.clone(),

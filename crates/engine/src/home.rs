@@ -79,6 +79,11 @@ impl Home {
         self.data.join("index")
     }
 
+    /// The folder of what gates found on trees that others may start from.
+    pub(crate) fn baselines_dir(&self) -> PathBuf {
+        self.data.join("baselines")
+    }
+
     /// One run's git objects and workspaces.
     pub(crate) fn run_dir(&self, run: &RunId) -> PathBuf {
         self.runs_dir().join(run.as_str())

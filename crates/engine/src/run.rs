@@ -14,10 +14,10 @@ use provost_workspace::Store;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::Home;
 use crate::fresh::SharedIndex;
 use crate::journal::Journal;
 use crate::slots::Slots;
+use crate::{Engine, Home};
 
 /// A run in the process that drives it.
 pub(crate) struct Run {
@@ -25,6 +25,7 @@ pub(crate) struct Run {
     pub(crate) spec: Arc<RunSpec>,
     pub(crate) journal: Journal,
     pub(crate) store: Store,
+    pub(crate) engine: Engine,
     pub(crate) home: Home,
     pub(crate) host: Host,
     /// The user's environment.

@@ -273,6 +273,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         scope: request.scope.clone(),
         priority: DEFAULT_PRIORITY,
         criticality: Criticality::Low,
+        tests: Vec::new(),
     };
     let plan = match &request.job {
         Job::Task(goal) => {

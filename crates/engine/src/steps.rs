@@ -7,6 +7,7 @@ mod gates;
 mod lane;
 mod paths;
 mod publish;
+mod site;
 mod tests;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ use crate::run::Run;
 use crate::slots::Lease;
 
 /// One step of a task, with the task as it stood when the step began.
+#[derive(Clone)]
 pub(crate) struct Step {
     pub(crate) run: Arc<Run>,
     pub(crate) task: TaskState,

@@ -1,9 +1,11 @@
 //! Lane files, `.provost/lanes/*.yaml`, in the format of PEX allowlists.
 
 mod builtin;
+mod kpis;
 
 use std::num::NonZeroU32;
 
+use provost_core::gate::{Demand, GateSettings};
 use provost_core::id::LaneName;
 use provost_core::lane::{ALWAYS_PROTECTED, Delivery, Lane, Rule};
 use provost_core::limits::Limits;
@@ -14,6 +16,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 pub use self::builtin::{builtin, builtin_named, builtin_names};
+use self::kpis::WrittenKpi;
 use crate::hosts::Network;
 use crate::source::line_of;
 use crate::{Source, workflow};
@@ -28,7 +31,7 @@ pub struct LaneFile {
     pub lane: Lane,
     /// The line that names its workflow.
     pub workflow_line: Option<usize>,
-    /// The KPIs that its kind of work calls for, beside those that Provost computes.
+    /// The KPIs that its kind of work calls for, by name.
     pub kpis: Vec<String>,
     /// The keys in its file that bind only the built-in agent.
     pub for_builtin_only: Vec<&'static str>,
@@ -40,7 +43,8 @@ struct Written {
     lane: Option<String>,
     description: Option<String>,
     delivers: Option<Delivery>,
-    kpis: Option<Vec<String>>,
+    kpis: Option<Vec<WrittenKpi>>,
+    gates: Option<GateSettings>,
     workflow: Option<Spanned<String>>,
     workspace_roots: Option<Spanned<Vec<String>>>,
     file_globs: Option<Files>,
@@ -173,6 +177,8 @@ fn read(
             cpu_pct: own_limits.max_cpu_pct.map(NonZeroU32::get),
             ..limits
         },
+        kpis: written.kpis.into_iter().flatten().map(Demand::from).collect(),
+        gates: written.gates.unwrap_or_default(),
         workflow: written
             .workflow
             .as_ref()
@@ -185,8 +191,8 @@ fn read(
         ("the rule against `sh -c`", !Rulebook::has_raw_shell(&lane)),
     ];
     Ok(LaneFile {
+        kpis: lane.kpis.iter().map(|demand| demand.name.clone()).collect(),
         lane,
-        kpis: written.kpis.unwrap_or_default(),
         for_builtin_only: for_builtin_only.iter().filter(|key| key.1).map(|key| key.0).collect(),
         workflow_line: written.workflow.as_ref().map(line_of),
     })

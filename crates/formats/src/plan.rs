@@ -31,6 +31,7 @@ struct TaskEntry {
     scope: Option<OneOrMore<String>>,
     priority: Option<f64>,
     criticality: Option<Criticality>,
+    tests: Option<OneOrMore<String>>,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +107,7 @@ impl TaskEntry {
             scope: if scope.is_empty() { template.scope.clone() } else { scope },
             priority: self.priority.unwrap_or(DEFAULT_PRIORITY),
             criticality: self.criticality.unwrap_or(template.criticality),
+            tests: OneOrMore::list(self.tests),
         })
     }
 }

@@ -10,6 +10,7 @@ use provost_core::Result;
 use provost_core::activity::{Recorder, Recording};
 use provost_core::cap::Caps;
 use provost_core::energy::EnergyModel;
+use provost_core::gate::GateSettings;
 use provost_core::id::{LaneName, ModelName};
 use provost_core::limits::Limits;
 use provost_core::money::Usd;
@@ -43,6 +44,8 @@ pub struct Settings {
     pub model: Option<ModelName>,
     /// The shell line that runs the tests.
     pub test: Option<String>,
+    /// Where the gates find their inputs.
+    pub gates: GateSettings,
     /// The lane of tasks that name none.
     pub lane: Option<LaneName>,
     /// Tries per task.
@@ -119,6 +122,7 @@ impl Settings {
             mcp: self.mcp.or(weaker.mcp),
             model: self.model.or(weaker.model),
             test: self.test.or(weaker.test),
+            gates: self.gates.or(weaker.gates),
             lane: self.lane.or(weaker.lane),
             attempts: self.attempts.or(weaker.attempts),
             jobs: self.jobs.or(weaker.jobs),

@@ -18,10 +18,14 @@ mod feedback;
 mod judge;
 mod run;
 mod runners;
+mod site;
 mod suite;
+mod work;
 
 pub use detect::{detect, environment};
 pub use feedback::feedback;
 pub use judge::{judge, worth_rerun};
 pub use run::{TestRun, reconcile};
+pub use site::{Ran, Shell, Site};
 pub use suite::{Counts, Outcome};
+pub use work::{Work, hold_to};

@@ -7,6 +7,7 @@
 mod capture;
 mod compare;
 mod disk;
+mod edit;
 mod git;
 mod gitdir;
 mod ignores;

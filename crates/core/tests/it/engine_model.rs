@@ -301,6 +301,7 @@ fn tasks() -> impl Strategy<Value = Vec<Task>> {
                     .unwrap(),
                 priority: priority.into(),
                 criticality: Default::default(),
+                tests: Vec::new(),
             };
         drawn.into_iter().enumerate().map(task).collect()
     })

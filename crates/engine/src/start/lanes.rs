@@ -74,14 +74,8 @@ fn check_specs(
 }
 
 fn downgrades(file: &LaneFile, agent: &Agent) -> Vec<String> {
-    let LaneFile { lane: Lane { name, limits, .. }, kpis, for_builtin_only, .. } = file;
+    let LaneFile { lane: Lane { name, limits, .. }, for_builtin_only, .. } = file;
     let mut notices = Vec::new();
-    if !kpis.is_empty() {
-        notices.push(format!(
-            "lane {name} calls for {}, which Provost does not compute; the tests and the scope are gated",
-            kpis.join(" and ")
-        ));
-    }
     if !for_builtin_only.is_empty() && !matches!(agent, Agent::Builtin { .. }) {
         notices.push(format!(
             "lane {name} sets {}, which Provost can enforce only on the built-in agent",

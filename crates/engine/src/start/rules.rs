@@ -139,6 +139,7 @@ impl Rules {
                 .ok_or_else(|| Error::input(format!("there is no lane `{name}`")))?,
         };
         file.lane.hosts.extend(HostGrant::patterns(&self.settings.hosts));
+        file.lane.gates = file.lane.gates.or(self.settings.gates.clone());
         Ok(file)
     }
 

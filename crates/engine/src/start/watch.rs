@@ -266,6 +266,7 @@ fn spec(
         scope: Scope::default(),
         priority: DEFAULT_PRIORITY,
         criticality: Criticality::Low,
+        tests: Vec::new(),
     };
     let no_steps = Workflow {
         description: "A watch takes no steps.".to_owned(),

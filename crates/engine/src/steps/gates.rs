@@ -10,6 +10,7 @@ use provost_core::state::Conflict;
 use provost_core::workflow::outcome;
 use provost_workspace::Store;
 
+use super::site::GateSite;
 use super::{Cut, Findings, Step};
 use crate::leaks;
 
@@ -52,6 +53,12 @@ impl Step {
             kpis.push(Kpi::none_of("secrets_added", secrets.len(), leaks::describe(&secrets)));
         }
         kpis.extend(self.judge_paths(&changes, findings).await?);
+        if !changes.is_empty() {
+            let (tree, changes) = (tree.clone(), changes.clone());
+            let measure = move |site: &GateSite| site.work(&tree, &changes).measure();
+            kpis.extend(self.on_site(base, measure).await?);
+            provost_gates::hold_to(self.lane(), &mut kpis);
+        }
 
         let mut feedback = bounds::feedback(&kpis);
         let mut tested = false;

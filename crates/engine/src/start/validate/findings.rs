@@ -186,6 +186,7 @@ impl Findings {
             scope: Scope::default(),
             priority: DEFAULT_PRIORITY,
             criticality: Criticality::Low,
+            tests: Vec::new(),
         };
         self.problems.extend(match &file.source {
             Ok(source) => plan::read(source, &template, lanes).err().unwrap_or_default(),

@@ -1,0 +1,147 @@
+//! Lends the gates sandboxes and a memory. Gates are plain blocking code, on a thread of their own.
+
+use std::time::Duration;
+
+use cap_std::fs::Dir;
+use provost_core::activity::Recording;
+use provost_core::change::Change;
+use provost_core::id::{Digest, TreeId};
+use provost_core::spec::Revision;
+use provost_core::{Doing, Error, Result};
+use provost_gates::{Ran, Shell, Site, Work};
+use provost_index::store::Index;
+use provost_index::vectors::Model;
+use provost_sandbox::{Command, Sandbox, Spec};
+use tokio::runtime::Handle;
+use tokio_util::sync::DropGuard;
+
+use super::{Cut, Step};
+use crate::run::blocking;
+use crate::slots::Lease;
+use crate::warden::Warden;
+use crate::{egress, home};
+
+/// The site of one step's gates, for trees that are changes to `base`.
+pub(super) struct GateSite {
+    pub(super) step: Step,
+    pub(super) base: Revision,
+    runtime: Handle,
+}
+
+struct GateShell<'a> {
+    site: &'a GateSite,
+    sandbox: Sandbox,
+    files: Dir,
+    _proxying: Option<DropGuard>,
+    _lease: Lease,
+}
+
+impl Step {
+    /// Does `work` off the async threads. A pause cuts it short, and it is done again later.
+    pub(super) async fn on_site<T: Send + 'static>(
+        &self,
+        base: &Revision,
+        work: impl FnOnce(&GateSite) -> Result<T> + Send + 'static,
+    ) -> Result<T, Cut> {
+        let site = GateSite { step: self.clone(), base: base.clone(), runtime: Handle::current() };
+        match blocking(move || work(&site)).await {
+            Err(_) if self.run.winding_down.is_cancelled() => Err(Cut::Suspended(None)),
+            done => Ok(done?),
+        }
+    }
+}
+
+impl GateSite {
+    /// `tree`, as the gates see it.
+    pub(super) fn work<'a>(&'a self, tree: &'a TreeId, changes: &'a [Change]) -> Work<'a> {
+        let (store, task, lane) = (&self.step.run.store, &self.step.task.card, self.step.lane());
+        Work { store, base: &self.base, tree, changes, task, lane, site: self }
+    }
+
+    async fn start(&self, tree: &TreeId) -> Result<GateShell<'_>> {
+        let (step, run) = (&self.step, &self.step.run);
+        let lease = run.slots.lease(None);
+        let workspace = step.check_out(&lease, &self.base, tree).await?;
+        let spec = Spec {
+            layout: workspace.layout(),
+            scratch: workspace.scratch().to_owned(),
+            limits: step.lane().limits,
+            recording: Recording::GATE,
+            env: provost_gates::environment(),
+            listen: egress::is_granted(&run.spec, step.lane()),
+        };
+        let warden = Warden::new(run, &step.task, None);
+        let mut sandbox = Sandbox::start(&run.host, spec, warden.clone()).await?;
+        let rules = (&*run.spec, step.lane());
+        let proxy = egress::proxy(&mut sandbox, rules, warden, &run.gateway, &run.env);
+        let proxying = egress::serve_alone(&sandbox, proxy)?;
+        let files = sandbox.workspace().try_clone_to_owned().doing("open the workspace")?.into();
+        Ok(GateShell { site: self, sandbox, files, _proxying: proxying, _lease: lease })
+    }
+
+    fn kept_file(&self, tree: &TreeId, key: &str) -> std::path::PathBuf {
+        let (run, lane) = (&self.step.run, self.step.lane());
+        let key = format!("{:?}", (&run.spec.repository, tree, key, lane.limits, &lane.hosts));
+        run.home.baselines_dir().join(Digest::of(key).to_string())
+    }
+}
+
+impl Site for GateSite {
+    fn open(&self, tree: &TreeId) -> Result<Box<dyn Shell + '_>> {
+        Ok(Box::new(self.runtime.block_on(self.start(tree))?))
+    }
+
+    fn recall(&self, tree: &TreeId, key: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.kept_file(tree, key)).ok()
+    }
+
+    fn keep(&self, tree: &TreeId, key: &str, found: &[u8]) {
+        // What is not kept is only found again.
+        if home::make_private(&self.step.run.home.baselines_dir()).is_ok() {
+            let _ = home::replace(&self.kept_file(tree, key), found);
+        }
+    }
+
+    fn index(&self) -> Result<Index> {
+        self.step.run.engine.index_of(&self.step.run.spec.repository)
+    }
+
+    fn embedding_model(&self) -> Option<Model> {
+        self.step.run.engine.embedding_model().ok().flatten()
+    }
+}
+
+impl Shell for GateShell<'_> {
+    fn run(&self, line: &str, env: &[(String, String)]) -> Result<Ran> {
+        let (step, run) = (&self.site.step, &self.site.step.run);
+        let timeout = Duration::from_secs(step.lane().limits.command_seconds);
+        let command = Command::shell(run.masker.restore(line)).timeout(timeout);
+        let command = env.iter().fold(command, |command, (name, value)| command.env(name, value));
+        let running = run.winding_down.run_until_cancelled(self.sandbox.run(command));
+        let finished = self.site.runtime.block_on(running);
+        let finished = finished.ok_or_else(|| Error::machine("the run is winding down"))??;
+        // A failure on a full disk says nothing of the work, and must not stand as its verdict.
+        if !finished.exit.success() {
+            run.home.check_room()?;
+        }
+        Ok(Ran {
+            output: self.mask(&finished.output.text()),
+            exit: finished.exit,
+            limit: finished.limit.map(|limit| limit.to_string()),
+        })
+    }
+
+    fn files(&self) -> &Dir {
+        &self.files
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.site.step.run.masker.mask(text).into_owned()
+    }
+}
+
+impl Drop for GateShell<'_> {
+    fn drop(&mut self) {
+        self.site.runtime.block_on(self.sandbox.close());
+    }
+}
