@@ -17,6 +17,7 @@ use crate::kpi::Kpi;
 use crate::money::Usd;
 use crate::policy::{Decision, Outcome};
 use crate::question::{Answer, Question};
+use crate::review::Overruled;
 use crate::scope::Scope;
 use crate::spec::{Passport, Revision, RunSpec};
 use crate::status::{PauseReason, RunStatus, TaskStatus};
@@ -79,6 +80,8 @@ pub enum Event {
     Changed { tree: TreeId, diff: Digest, changes: Vec<Change> },
     /// The run is over.
     RunEnded { status: RunStatus },
+    /// After its end, a person accepted work that the gates had not.
+    Overridden { by: String, reason: String, overruled: Vec<Overruled> },
 
     /// A task begins, on the work accepted so far.
     TaskStarted { base: Revision },

@@ -28,6 +28,7 @@ pub mod policy;
 pub mod price;
 pub mod profile;
 pub mod question;
+pub mod review;
 pub mod scope;
 pub mod spec;
 pub mod state;

@@ -13,6 +13,9 @@ use crate::scope::Scope;
 /// The priority of a task that names none.
 pub const DEFAULT_PRIORITY: f64 = 0.5;
 
+/// The goal of commits that are gated with no word on what they were for.
+pub const UNSTATED_GOAL: &str = "(not stated)";
+
 /// One node of a plan.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -49,6 +52,13 @@ pub struct Flaw {
     pub task: usize,
     /// What is wrong with it.
     pub error: Error,
+}
+
+impl Task {
+    /// Its goal, unless nobody gave one.
+    pub fn stated_goal(&self) -> Option<&str> {
+        Some(self.goal.as_str()).filter(|goal| *goal != UNSTATED_GOAL)
+    }
 }
 
 impl Plan {

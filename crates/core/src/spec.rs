@@ -92,6 +92,18 @@ pub enum Agent {
     },
     /// Somebody else's agent, started as its profile says.
     Profile(Box<ThirdParty>),
+    /// Whoever wrote some commits, elsewhere. The run only gates them, and writes nothing to the
+    /// repository.
+    Commits(Commits),
+}
+
+/// Work that is done already.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commits {
+    /// The last of them.
+    pub head: Revision,
+    /// The branch that they were named by.
+    pub branch: Option<String>,
 }
 
 /// A third-party agent, as one run uses it.
@@ -126,6 +138,7 @@ impl Agent {
             Self::Command { .. } => "command",
             Self::Watched { .. } => "watch",
             Self::Profile(agent) => &agent.name,
+            Self::Commits(_) => "gate",
         }
     }
 
@@ -134,6 +147,14 @@ impl Agent {
         match self {
             Self::Profile(agent) => &agent.profile.litter,
             _ => &[],
+        }
+    }
+
+    /// Its work, if that was done before the run, as under `provost gate`.
+    pub fn commits(&self) -> Option<&Commits> {
+        match self {
+            Self::Commits(commits) => Some(commits),
+            _ => None,
         }
     }
 

@@ -25,6 +25,7 @@ use crate::event::{Entry, Event};
 use crate::id::{Digest, LaneName, RunId, TaskId, TreeId};
 use crate::lane::{Delivery, Lane};
 use crate::question::{Kind, Meaning};
+use crate::review::Override;
 use crate::spec::{Passport, Revision, RunSpec};
 use crate::status::{PauseReason, RunStatus, TaskStatus};
 use crate::workflow::Workflow;
@@ -60,6 +61,8 @@ pub struct RunState {
     pub notices: Vec<String>,
     /// What goes on its branch, or what a watch changed in place.
     pub result: Option<Published>,
+    /// What a person accepted after its end. Its phase and its tasks keep the gates' verdict.
+    pub overridden: Option<Override>,
     told: Vec<(Option<TaskId>, String)>,
     positions: HashMap<TaskId, usize>,
     schedule: Schedule,
@@ -127,6 +130,7 @@ impl RunState {
             reports: HashMap::new(),
             notices: Vec::new(),
             result: None,
+            overridden: None,
             told: Vec::new(),
             positions: tasks.iter().enumerate().map(|(at, task)| (task.id.clone(), at)).collect(),
             schedule: Schedule::new(&spec.plan),
@@ -220,6 +224,10 @@ impl RunState {
             Event::RunEnded { status } => {
                 self.phase = Phase::Ended(*status);
                 self.questions.withdraw(|_| true);
+            }
+            Event::Overridden { by, reason, overruled } => {
+                let (by, reason, tasks) = (by.clone(), reason.clone(), overruled.clone());
+                self.overridden = Some(Override { by, reason, time: entry.time, tasks });
             }
             Event::Tested { tree, report, .. } => {
                 drop(self.reports.insert(tree.clone(), report.clone()));

@@ -10,6 +10,7 @@ use crate::id::{CommitId, LaneName, QuestionId, RunId, TaskId};
 use crate::kpi::Kpi;
 use crate::money::Usd;
 use crate::question::Kind;
+use crate::review::{self, Admission, Override, Overruled};
 use crate::spec::Agent;
 use crate::state::{Asked, Halt, Phase, Progress, RunState, TaskState};
 use crate::status::{PauseReason, RunStatus, TaskStatus};
@@ -19,8 +20,16 @@ use crate::status::{PauseReason, RunStatus, TaskStatus};
 pub struct Summary {
     /// Its id.
     pub run_id: RunId,
-    /// Its status. A run whose process died is `paused`.
+    /// Its status. A run whose process died is `paused`, and one that a person accepted whole is
+    /// `completed`.
     pub status: RunStatus,
+    /// What a person accepted although the gates had not. Its tasks and KPIs stay as measured.
+    #[serde(rename = "override")]
+    pub overridden: Option<Override>,
+    /// The tasks that `provost accept` would cover.
+    pub acceptable: Vec<TaskId>,
+    /// Whether the estimator may learn from it.
+    pub history: Admission,
     /// Whether a process is driving it.
     pub live: bool,
     /// Why it is paused.
@@ -124,6 +133,7 @@ impl Summary {
     /// Sums up `state`, given whether a process is driving the run.
     pub fn of(state: &RunState, live: bool) -> Self {
         let (status, pause_reason) = match state.phase {
+            Phase::Ended(_) if review::is_settled(state) => (RunStatus::Completed, None),
             Phase::Ended(status) => (status, None),
             Phase::Paused(reason) => (RunStatus::Paused, Some(reason)),
             Phase::Working | Phase::Ending if live => (RunStatus::Running, None),
@@ -133,6 +143,12 @@ impl Summary {
         let result = state.result.as_ref().filter(|_| matches!(state.phase, Phase::Ended(_)));
         let delivered = result.filter(|_| !state.spec.agent.is_watched());
         let questions: Vec<_> = state.questions.unanswered().map(OpenQuestion::from).collect();
+        let is_open = status == RunStatus::NeedsReview && state.overridden.is_none();
+        let acceptable = is_open.then(|| Overruled::all_of(state));
+        let branch = match state.spec.agent.commits() {
+            Some(commits) => commits.branch.as_ref(),
+            None => Some(&state.spec.branch),
+        };
         let untested = |task: &TaskState| {
             task.commit.is_some()
                 && state.report(task).is_none()
@@ -141,6 +157,9 @@ impl Summary {
         Self {
             run_id: state.id.clone(),
             status,
+            overridden: state.overridden.clone(),
+            acceptable: acceptable.into_iter().flatten().map(|it| it.task_id).collect(),
+            history: Admission::of(state),
             live,
             pause_reason,
             stop_reason: match &state.halt {
@@ -151,7 +170,7 @@ impl Summary {
                 Some(Halt::Fault(error)) => Some(error.clone()),
                 _ => state.tasks.iter().find_map(|task| task.error.clone()),
             },
-            branch: delivered.map(|_| state.spec.branch.clone()),
+            branch: delivered.and(branch).cloned(),
             commit: delivered.map(|result| result.revision.commit.clone()),
             base: state.spec.base.commit.clone(),
             agent: state.spec.agent.clone(),

@@ -37,7 +37,7 @@ impl Engine {
     ///
     /// Git is not asked, since starting it would take much of the time that a question may.
     pub fn index(&self, dir: &Path) -> Result<CodeIndex> {
-        let is_top = |top: &&Path| is_repository(top) || self.index_dir(top).is_dir();
+        let is_top = |top: &&Path| is_repository(top) || self.has_index(top);
         let takes_in = |top: &&Path| {
             let inside = dir.strip_prefix(top).unwrap_or(dir);
             Tree::folder(top).is_ok_and(|tree| !tree.ignores(inside))
@@ -71,6 +71,10 @@ impl Engine {
         let folders = fs::read_dir(self.home.indexes_dir()).into_iter().flatten().flatten();
         let folders = folders.map(|entry| entry.path()).filter(|path| path.is_dir());
         folders.map(|folder| Index::open(folder)?.collect()).sum()
+    }
+
+    pub(crate) fn has_index(&self, root: &Path) -> bool {
+        self.index_dir(root).is_dir()
     }
 
     fn index_dir(&self, root: &Path) -> PathBuf {

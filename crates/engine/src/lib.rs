@@ -3,6 +3,9 @@
 //! It makes no decision about a run's course, records each intent before its effect, and never
 //! prints: whoever wants to show a run reads the ledger, through a [`Follower`].
 
+mod accept;
+mod audit;
+mod baselines;
 mod drive;
 mod egress;
 mod follow;
@@ -32,6 +35,7 @@ use std::collections::BTreeMap;
 use provost_core::Result;
 use provost_ledger::Ledger;
 
+pub use self::audit::{Audit, FailedKpi, Finding, Invariant};
 pub use self::drive::Driver;
 pub use self::follow::Follower;
 pub use self::gc::Freed;
@@ -44,7 +48,7 @@ pub use self::start::{
     Check, Findings, Grant, Health, Initialized, Job, PriceChange, PriceUpdate, Request, Trust,
     WatchRequest,
 };
-pub use self::start::{Explanation, Inquiry};
+pub use self::start::{Explanation, GateRequest, Inquiry};
 pub use self::watch::{Tally, Transcript, Undo, Watch, Watched};
 
 /// Provost on this machine, for this user.

@@ -23,7 +23,7 @@ impl Engine {
             return Ok(found);
         }
         let spec = Fold::load(&ledger, run)?.state.spec;
-        if spec.agent.is_watched() {
+        if spec.agent.is_watched() || spec.agent.commits().is_some() {
             return Ok(found);
         }
         let (branch, root) = (&spec.branch, spec.repository.display());

@@ -4,6 +4,7 @@
 
 mod agent;
 mod examine;
+mod gate;
 mod init;
 mod lanes;
 mod packing;
@@ -36,6 +37,7 @@ use provost_gateway::Gateway;
 use provost_workspace::{Repository, Store};
 
 pub use self::examine::{Check, Health};
+pub use self::gate::GateRequest;
 pub use self::init::Initialized;
 pub use self::policies::{Explanation, Inquiry};
 pub use self::prices::{PriceChange, PriceUpdate};
@@ -147,7 +149,7 @@ impl Engine {
             jobs: settings.jobs.map_or(USUAL_JOBS, NonZeroU32::get),
             max_steps: settings.max_steps.map_or(USUAL_MAX_STEPS, NonZeroU32::get),
             window: settings.window(),
-            timeout_ms: settings.timeout.map(|timeout| timeout.as_millis().min(1 << 50) as u64),
+            timeout_ms: timeout_ms(settings),
             on_violation: settings.on_violation.unwrap_or_default(),
             recording: settings.recording(),
             lanes,
@@ -219,12 +221,7 @@ impl Draft {
             ));
         }
         let dirty = if is_head { self.repository.dirty()? } else { Vec::new() };
-        let names = match dirty.as_slice() {
-            [first, second, third, _, rest @ ..] => {
-                format!("{first}, {second}, {third} and {} more", rest.len() + 1)
-            }
-            few => few.join(", "),
-        };
+        let names = few_of(&dirty);
         let commit = match (dirty.is_empty(), include_dirty) {
             (true, _) => start,
             (false, true) => {
@@ -261,6 +258,19 @@ impl Draft {
         }
         Ok(test)
     }
+}
+
+fn few_of(names: &[String]) -> String {
+    match names {
+        [first, second, third, _, rest @ ..] => {
+            format!("{first}, {second}, {third} and {} more", rest.len() + 1)
+        }
+        few => few.join(", "),
+    }
+}
+
+fn timeout_ms(settings: &Settings) -> Option<u64> {
+    settings.timeout.map(|timeout| timeout.as_millis().min(1 << 50) as u64)
 }
 
 fn plan(request: &Request, rules: &Rules) -> Result<Plan> {

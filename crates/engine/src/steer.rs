@@ -86,6 +86,19 @@ impl Engine {
         run: &RunId,
         change: impl FnOnce(&mut Scribe<'_>) -> Result<T>,
     ) -> Result<T> {
+        self.amend(run, |scribe| match scribe.state().phase {
+            Phase::Ended(status) => Err(Error::input(format!("run {run} has ended as {status}"))
+                .hint(format!("`provost report {run}` shows its result"))),
+            _ => change(scribe),
+        })
+    }
+
+    /// Runs `change` in one transaction on a run.
+    pub(crate) fn amend<T>(
+        &self,
+        run: &RunId,
+        change: impl FnOnce(&mut Scribe<'_>) -> Result<T>,
+    ) -> Result<T> {
         let mut ledger = self.ledger()?;
         let mut fold = Fold::load(&ledger, run)?;
         let masker = self.masker(
@@ -93,10 +106,6 @@ impl Engine {
             &fold.state.spec,
         );
         let mut scribe = Scribe::begin(&mut ledger, &mut fold, &masker)?;
-        if let Phase::Ended(status) = scribe.state().phase {
-            return Err(Error::input(format!("run {run} has ended as {status}"))
-                .hint(format!("`provost report {run}` shows its result")));
-        }
         let answer = change(&mut scribe)?;
         scribe.commit()?;
         Ok(answer)

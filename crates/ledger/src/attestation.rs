@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use provost_core::id::{CommitId, Digest, RunId, TaskId, TreeId};
 use provost_core::money::Usd;
 use provost_core::question::{Answer, Kind, Meaning};
+use provost_core::review::Override;
 use provost_core::spec::{Agent, Passport, Revision};
 use provost_core::state::{Asked, RunState};
 use provost_core::status::RunStatus;
@@ -78,6 +79,9 @@ struct Predicate<'a> {
     passport: &'a Passport,
     waivers: Vec<Waiver<'a>>,
     notices: &'a [String],
+    /// The verdict and the gates stay as they were measured.
+    #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
+    overridden: Option<&'a Override>,
 }
 
 #[derive(Serialize)]
@@ -146,8 +150,16 @@ impl Verified {
             None => "is missing",
             Some(None) => "was changed, or is signed by another key",
             Some(Some(Statement { subject: [subject], predicate, .. })) => {
-                if self.claim() == Some((subject.digest, predicate)) {
+                let found = Some((subject.digest, predicate));
+                if found == self.claim() {
                     return;
+                }
+                // A crash may have come between the record of an override and its note.
+                if found == self.ending.before_override.as_ref().and_then(|at| self.claim_at(at)) {
+                    return self.warnings.push(format!(
+                        "the attestation {place} is older than the override; \
+                         the same `provost accept` again renews it"
+                    ));
                 }
                 "is about another record or commit"
             }
@@ -166,8 +178,12 @@ impl Verified {
     }
 
     fn claim(&self) -> Option<(GitDigest, Claim)> {
+        self.claim_at(&self.ending.settled)
+    }
+
+    fn claim_at(&self, head: &Link) -> Option<(GitDigest, Claim)> {
         let Revision { commit, tree } = self.ending.result.clone()?;
-        let (run_id, head) = (self.run_id.clone(), self.ending.settled.clone());
+        let (run_id, head) = (self.run_id.clone(), head.clone());
         let claim = Claim { run_id, verdict: self.ending.verdict?, head };
         Some((GitDigest { git_commit: commit, git_tree: tree }, claim))
     }
@@ -206,6 +222,7 @@ impl<'a> Predicate<'a> {
             passport: &state.passport,
             waivers: state.questions.all().filter_map(Waiver::of).collect(),
             notices: &state.notices,
+            overridden: state.overridden.as_ref(),
         }
     }
 }

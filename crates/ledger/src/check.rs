@@ -42,8 +42,10 @@ pub struct Ending {
     pub result: Option<Revision>,
     /// The run's verdict.
     pub verdict: Option<RunStatus>,
-    /// The event that settled the later of those two.
+    /// The event that settled the later of those two, or a person's override of the verdict.
     pub settled: Link,
+    /// What `settled` was before such an override.
+    pub before_override: Option<Link>,
     /// Whether the run is over.
     pub is_over: bool,
 }
@@ -190,6 +192,9 @@ impl Ending {
                 (self.result, self.settled) = (Some(result.clone()), link.clone());
             }
             Event::RunEnded { .. } => self.is_over = true,
+            Event::Overridden { .. } => {
+                self.before_override = Some(std::mem::replace(&mut self.settled, link.clone()));
+            }
             _ => {}
         }
     }

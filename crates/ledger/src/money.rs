@@ -67,6 +67,13 @@ impl Append<'_> {
 }
 
 impl Ledger {
+    /// What the caps of days count for `run`. It is kept beside the events, and must agree with them.
+    pub fn charged(&self, run: &RunId) -> Result<Usd> {
+        let sum = "SELECT coalesce(sum(nanos), 0) FROM charges WHERE run = ?";
+        let nanos = self.db.query_row(sum, [run.as_str()], |row| row.get::<_, i64>(0));
+        Ok(Usd::from_nanos(nanos.or_fault(&self.path)?.cast_unsigned()))
+    }
+
     /// Builds the charges of all runs anew from their events. Those of forgotten runs stay for as
     /// long as they can count against a day.
     pub fn recount(&mut self) -> Result<()> {

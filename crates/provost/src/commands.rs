@@ -1,13 +1,16 @@
 //! The commands, one file each.
 
+mod accept;
 mod answer;
 mod artifact;
 mod attach;
+mod audit;
 mod check;
 mod demo;
 mod diff;
 mod doctor;
 mod export;
+mod gate;
 mod gc;
 mod index;
 mod init;
@@ -41,6 +44,7 @@ use crate::cli::{Context, Exit};
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Run(Box<run::Args>),
+    Gate(gate::Args),
     Watch(watch::Args),
     Undo(undo::Args),
     Demo(demo::Args),
@@ -56,6 +60,7 @@ pub(crate) enum Command {
     Answer(answer::Args),
     Tell(tell::Args),
     Attach(attach::Args),
+    Accept(accept::Args),
     Export(export::Args),
     Verify(verify::Args),
     Key(key::Args),
@@ -69,6 +74,7 @@ pub(crate) enum Command {
     Trust(trust::Args),
     Prices(prices::Args),
     Doctor(doctor::Args),
+    Audit(audit::Args),
     Gc(gc::Args),
 }
 
@@ -76,6 +82,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Run(args) => args.run(context),
+            Self::Gate(args) => args.run(context),
             Self::Watch(args) => args.run(context),
             Self::Undo(args) => args.run(context),
             Self::Demo(args) => args.run(context),
@@ -91,6 +98,7 @@ impl Command {
             Self::Answer(args) => args.run(context),
             Self::Tell(args) => args.run(context),
             Self::Attach(args) => args.run(context),
+            Self::Accept(args) => args.run(context),
             Self::Export(args) => args.run(context),
             Self::Key(args) => args.run(context),
             Self::Verify(args) => args.run(context),
@@ -104,6 +112,7 @@ impl Command {
             Self::Trust(args) => args.run(context),
             Self::Prices(args) => args.run(context),
             Self::Doctor(args) => args.run(context),
+            Self::Audit(args) => args.run(context),
             Self::Gc(args) => args.run(context),
         }
     }

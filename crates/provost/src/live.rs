@@ -76,22 +76,26 @@ pub(crate) fn conclude(context: &Context, run: &Summary) -> Exit {
 
 /// Says which run this is, and what the user should know of it.
 pub(crate) fn introduce(run: &Summary) {
+    let name = show::paint(show::STRONG, format!("run {}", run.run_id));
+    terminal::err(format_args!("{name}: {}", purpose(run)));
+    for notice in &run.notices {
+        terminal::err(show::note(notice));
+    }
+}
+
+fn purpose(run: &Summary) -> String {
+    let base = run.base.short();
     let agent = match &run.agent {
         Agent::Builtin { model } => terminal::inert(model),
         Agent::Watched { argv } => format!("`{}`", terminal::one_line(argv.join(" "), 50)),
         Agent::Profile(agent) => terminal::inert(format!("{} on {}", agent.name, agent.model)),
         Agent::Command { line } => format!("`{}`", terminal::one_line(line, 50)),
+        Agent::Commits(commits) => {
+            return format!("gating {base}..{}", commits.head.commit.short());
+        }
     };
     let cap = run.cap_usd.map(|cap| format!(", cap {cap}")).unwrap_or_default();
-    let tasks = show::count(run.tasks.len(), "task");
-    terminal::err(format_args!(
-        "{}: {tasks} from {} with {agent}{cap}",
-        show::paint(show::STRONG, format!("run {}", run.run_id)),
-        run.base.short()
-    ));
-    for notice in &run.notices {
-        terminal::err(show::note(notice));
-    }
+    format!("{} from {base} with {agent}{cap}", show::count(run.tasks.len(), "task"))
 }
 
 fn listen(kind: SignalKind) -> Result<Signal> {

@@ -2,6 +2,9 @@
 
 pub(crate) mod event;
 pub(crate) mod graph;
+pub(crate) mod junit;
+pub(crate) mod kpis;
+pub(crate) mod markdown;
 pub(crate) mod screen;
 pub(crate) mod timeline;
 

@@ -148,7 +148,7 @@ impl Walk<'_> {
             Step::Attempt | Step::KeepOwnSide if task.commit.is_some() => {
                 finished(outcome::SUCCESS)
             }
-            Step::Attempt => Taking::Effect(Work::Attempt),
+            Step::Attempt => self.attempt(),
             Step::KeepOwnSide => Taking::Effect(Work::KeepOwnSide),
             Step::Gates => Taking::Effect(Work::Gates),
             Step::Run(line) => Taking::Effect(Work::Run(line.clone())),
@@ -171,6 +171,14 @@ impl Walk<'_> {
         }
     }
 
+    /// Commits that are only gated stand in for an agent's work.
+    fn attempt(self) -> Taking {
+        let Some(commits) = self.state.spec.agent.commits() else {
+            return Taking::Effect(Work::Attempt);
+        };
+        finished_after(Event::Checkpoint { tree: commits.head.tree.clone() }, outcome::SUCCESS)
+    }
+
     /// Whatever the graph says, only gated and approved work is delivered, one task at a time.
     fn deliver(self) -> Taking {
         let task = self.task;
@@ -180,6 +188,11 @@ impl Walk<'_> {
         let Some(gated) = task.gated.as_ref().filter(|_| task.passed_gates()) else {
             return finished(outcome::FAILED);
         };
+        if let Some(commits) = self.state.spec.agent.commits() {
+            // Nobody is asked about a protected file here: it has failed a KPI.
+            let result = commits.head.clone();
+            return finished_after(Event::Delivered { result }, outcome::DELIVERED);
+        }
         let in_turn = || {
             let delivering = |other: &TaskState| {
                 other.progress == Progress::Busy

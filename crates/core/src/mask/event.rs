@@ -18,6 +18,7 @@ const NAMES: &[&[&str]] = &[
     &["kpis", "name"],
     &["onto"],
     &["outcome"],
+    &["overruled"],
     &["passport", "git_commit"],
     &["result"],
     &["scope"],

@@ -17,6 +17,7 @@ use provost_core::limits::Limits;
 use provost_core::money::Usd;
 use provost_core::plan::{Plan, Task};
 use provost_core::question::Answer;
+use provost_core::review::{Exclusion, Overruled};
 use provost_core::spec::{Agent, OnViolation, Passport, Revision, RunSpec};
 use provost_core::state::{Phase, Progress, RunState};
 use provost_core::status::{RunStatus, TaskStatus};
@@ -323,6 +324,22 @@ proptest! {
             prop_assert!(matches!(task.progress, Progress::Ended(_)));
         }
         prop_assert_eq!(status == RunStatus::Completed, state.tasks.iter().all(|task| task.commit.is_some()));
+    }
+
+    #[test]
+    fn only_measured_work_that_passed_enters_the_history_whatever_a_person_accepts(tasks in tasks(), dice in prop::collection::vec(any::<u8>(), 0..200)) {
+        let mut world = World::new(tasks, 2, dice);
+        prop_assert!(!Summary::of(&world.state, true).history.eligible);
+        let status = world.run();
+        let run = Summary::of(&world.state, false);
+        let has_failed = run.tasks.iter().flat_map(|task| &task.kpis).any(Kpi::blocks);
+        prop_assert_eq!(has_failed, run.history.reason == Some(Exclusion::FailedKpi));
+        prop_assert_eq!(run.history.eligible, status == RunStatus::Completed && run.unmeasured_usd == Usd::ZERO);
+
+        let overruled = run.tasks.iter().map(|task| Overruled { task_id: task.task_id.clone(), kpis: Vec::new() }).collect();
+        world.record(None, [Event::Overridden { by: "user".to_owned(), reason: "fine".to_owned(), overruled }]);
+        let accepted = Summary::of(&world.state, false);
+        prop_assert_eq!((accepted.status, accepted.history), (RunStatus::Completed, run.history));
     }
 
     #[test]

@@ -50,7 +50,8 @@ impl Engine {
         let users = self.users_settings()?;
         let Some(bytes) = repository.read_at(commit, SETTINGS_FILE)? else {
             if repository.root().join(SETTINGS_FILE).exists() {
-                notices.push(format!("{SETTINGS_FILE} counts only once it is committed"));
+                notices
+                    .push(format!("{SETTINGS_FILE} counts only once it is committed to the base"));
             }
             return Ok(flags.or(users));
         };

@@ -109,7 +109,9 @@ impl Step {
         let worker = match &run.spec.agent {
             Agent::Builtin { model } => Worker::Builtin(model),
             Agent::Command { line } => Worker::Command(line),
-            Agent::Watched { .. } => return Err(Error::input("a watch takes no steps").into()),
+            Agent::Watched { .. } | Agent::Commits(_) => {
+                return Err(Error::input("this run has no agent to start").into());
+            }
             Agent::Profile(agent) => {
                 Worker::Guest(Guest::ready(run, agent, workspace).await?.into())
             }

@@ -2,7 +2,7 @@
 
 use provost_core::Result;
 use provost_core::change::Change;
-use provost_core::kpi::Kpi;
+use provost_core::kpi::{Evidence, Kpi};
 use provost_core::policy::{Access, Exempt, Outcome, Request};
 use provost_core::question::Question;
 use provost_core::state::Ruling;
@@ -13,13 +13,13 @@ use crate::judge::Judge;
 const MOST_NAMED: usize = 8;
 
 impl Step {
-    /// A failing KPI, if a policy denies one of `changes` and nobody has allowed it. The lane's own
+    /// Failing KPIs, if one of `changes` needs an approval that nobody has given. The lane's own
     /// bounds are counted as scope drift.
     pub(super) async fn judge_paths(
         &self,
         changes: &[Change],
         findings: &mut Findings,
-    ) -> Result<Option<Kpi>> {
+    ) -> Result<Vec<Kpi>> {
         let (run, task) = (&self.run, &self.task.card.id);
         let attempt = (task, self.task.attempts);
         let judge = Judge::new(&run.id, &run.spec, self.lane(), attempt, Exempt::default());
@@ -41,7 +41,18 @@ impl Step {
         }
         let count = reasons.len();
         reasons.truncate(MOST_NAMED);
-        Ok((count > 0).then(|| Kpi::none_of("policy_violations", count, reasons.join("; "))))
+        let denied =
+            (count > 0).then(|| Kpi::none_of("policy_violations", count, reasons.join("; ")));
+        Ok(denied.into_iter().chain(self.unapproved(changes)).collect())
+    }
+
+    /// A run asks about protected files as it delivers. The gates alone ask nothing.
+    fn unapproved(&self, changes: &[Change]) -> Option<Kpi> {
+        self.run.spec.agent.commits()?;
+        let (paths, _) = self.lane().protected.partition(changes.iter().map(|it| it.path.as_str()));
+        let kpi = Kpi::none_of("protected_changed", paths.len(), "a person has to approve these");
+        let places = paths.iter().map(|path| Evidence::new(path, None, "the lane protects it"));
+        (!paths.is_empty()).then(|| kpi.with(places))
     }
 
     async fn is_granted(&self, question: Question) -> Result<bool> {

@@ -35,6 +35,10 @@ async fn write_branch(run: &Run) -> Result<()> {
     let Some(result) = (if chosen.is_some() { chosen } else { choose(run).await? }) else {
         return Ok(());
     };
+    // The commits are not this run's, and their note may be that of the run that made them.
+    if run.spec.agent.commits().is_some() {
+        return Ok(());
+    }
     let branch = run.masker.restore(&run.spec.branch);
     let commit = result.commit.clone();
     run.git(move |store| store.publish(&commit, &branch)).await?;
@@ -56,8 +60,11 @@ async fn write_note(run: &Run, commit: CommitId) -> Result<()> {
     }
 }
 
-/// Makes and records the branch's commit, unless there is no work at all.
-async fn choose(run: &Run) -> Result<Option<Revision>> {
+/// Makes the branch's commit, and names the tasks whose work is not in it.
+async fn assemble(run: &Run) -> Result<(Revision, Vec<TaskId>)> {
+    if let Some(commits) = run.spec.agent.commits() {
+        return Ok((commits.head.clone(), Vec::new()));
+    }
     let loose = |tasks: &[TaskState]| {
         tasks.iter().filter(|task| task.has_loose_work()).cloned().collect::<Vec<_>>()
     };
@@ -65,8 +72,12 @@ async fn choose(run: &Run) -> Result<Option<Revision>> {
         run.journal.read(move |state| (state.tip.clone(), loose(&state.tasks))).await?;
     let loose = without_secrets(run, loose).await?;
     let (id, spec) = (run.id.clone(), run.spec.clone());
-    let (result, unmerged) =
-        run.git(move |store| add_loose_work(store, &id, &spec, tip, &loose)).await?;
+    run.git(move |store| add_loose_work(store, &id, &spec, tip, &loose)).await
+}
+
+/// Records the run's result, unless there is no work at all.
+async fn choose(run: &Run) -> Result<Option<Revision>> {
+    let (result, unmerged) = assemble(run).await?;
     if result == run.spec.base {
         return Ok(None);
     }

@@ -40,7 +40,10 @@ impl Args {
 fn row(run: &Summary) -> Vec<String> {
     let started =
         run.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
-    let goal = one_line(run.tasks.first().map_or("", |task| &task.goal), 60);
+    let mut goal = one_line(run.tasks.first().map_or("", |task| &task.goal), 60);
+    if let Some(commits) = run.agent.commits() {
+        goal = format!("gate {}..{}", run.base.short(), commits.head.commit.short());
+    }
     let more = if run.tasks.len() > 1 {
         format!(" (and {} more)", run.tasks.len() - 1)
     } else {
@@ -49,7 +52,7 @@ fn row(run: &Summary) -> Vec<String> {
     vec![
         run.run_id.to_string(),
         started,
-        screen::status(run.status),
+        screen::standing(run),
         run.spend_usd.to_string(),
         goal + &more,
     ]

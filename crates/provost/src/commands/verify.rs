@@ -53,6 +53,7 @@ impl Args {
             "pinned": pinned,
             "commit": delivered.map(|result| &result.commit),
             "verdict": delivered.and(found.ending.verdict),
+            "overridden": delivered.and(found.ending.before_override.as_ref()).is_some(),
         });
         context.print(&json, || text(&found));
         Ok(Exit::of_check(ok))
@@ -82,6 +83,10 @@ fn text(found: &Verified) -> String {
         match found.ending.delivered().zip(found.ending.verdict) {
             Some((result, verdict)) => {
                 say(GOOD, "attested:", format!("commit {}, {verdict}", result.commit));
+                if found.ending.before_override.is_some() {
+                    let event = found.ending.settled.seq;
+                    say(WARY, "override:", format!("a person accepted the work, in event {event}"));
+                }
             }
             None if found.ending.is_over => {}
             None => say(WARY, "warning:", "the record stops before the run's end".to_owned()),

@@ -41,6 +41,11 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
             (Action, format!("{} changed", super::count(changes.len(), "file")))
         }
         Event::RunEnded { status } => (Action, format!("run ended: {status}")),
+        Event::Overridden { by, reason, overruled } => {
+            let kpis: Vec<_> = overruled.iter().flat_map(|task| task.kpis.clone()).collect();
+            let what = if kpis.is_empty() { "the verdict".to_owned() } else { kpis.join(", ") };
+            (Milestone, format!("{by} overrode {what}: {reason}"))
+        }
         Event::TaskStarted { base } => (Action, format!("task started at {}", base.commit.short())),
         Event::StepStarted { step, at, .. } if at.tries > 1 => {
             (Milestone, format!("{step}: try {}", at.tries))

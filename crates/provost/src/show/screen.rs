@@ -1,11 +1,14 @@
 //! The one screen that a run ends in: verdict, changes, gates, spend, and what to do next.
 
+use provost_core::Error;
 use provost_core::change::Change;
 use provost_core::kpi::Kpi;
+use provost_core::plan::UNSTATED_GOAL;
+use provost_core::review::{Override, Overruled};
 use provost_core::status::{PauseReason, RunStatus, TaskStatus};
 use provost_core::summary::{Summary, TaskSummary};
 
-use super::{BAD, FAINT, GOOD, STRONG, WARY, count, duration, paint, table};
+use super::{BAD, FAINT, GOOD, STRONG, WARY, count, duration, kpis, paint, table};
 use crate::terminal::{inert, one_line};
 
 /// How much of a long list is shown.
@@ -20,18 +23,24 @@ pub(crate) fn screen(run: &Summary, length: Length) -> String {
     let named = run.tasks.len() > 1;
     let report = run.report.iter().flat_map(|report| report.lines()).map(inert);
     let report = report.collect::<Vec<_>>().join("\n");
-    let mut parts = vec![report, verdict(run), changes(&run.changes, most)];
+    // Evidence is worth more room than the list of files.
+    let files = if length == Length::OneScreen && has_evidence(run) { 5 } else { most };
+    let mut parts = vec![report, verdict(run), changes(&run.changes, files)];
+    let gates = |task: &TaskSummary| kpis::lines(&task.kpis, length);
     match run.tasks.as_slice() {
-        [only] => parts.push(gates(&only.kpis)),
+        [only] => parts.push(gates(only)),
         tasks => {
             parts.push(task_table(tasks, most));
             let shown =
                 tasks.iter().filter(|task| !task.kpis.is_empty() && length == Length::Whole);
-            parts.extend(shown.map(|task| {
-                format!("{}\n{}", paint(STRONG, inert(&task.task_id)), gates(&task.kpis))
-            }));
+            parts.extend(
+                shown.map(|task| {
+                    format!("{}\n{}", paint(STRONG, inert(&task.task_id)), gates(task))
+                }),
+            );
         }
     }
+    parts.extend(run.overridden.as_ref().map(|given| overridden(given, named, length)));
     parts.push(spend(run));
     parts.extend(
         run.questions
@@ -53,9 +62,21 @@ pub(crate) fn status(status: RunStatus) -> String {
     paint(style, status)
 }
 
-fn verdict(run: &Summary) -> String {
+/// Its status, with what keeps that from being a measured pass.
+pub(crate) fn standing(run: &Summary) -> String {
+    match run.overridden {
+        Some(_) if run.status == RunStatus::Completed => paint(WARY, "completed by override"),
+        _ => status(run.status),
+    }
+}
+
+fn has_evidence(run: &Summary) -> bool {
+    run.tasks.iter().flat_map(|task| &task.kpis).any(|kpi| !kpi.pass && !kpi.evidence.is_empty())
+}
+
+fn why(run: &Summary) -> String {
     let accepted = run.tasks.iter().filter(|task| task.status == TaskStatus::Completed).count();
-    let why = match (run.pause_reason, &run.stop_reason, run.tasks.as_slice()) {
+    match (run.pause_reason, &run.stop_reason, run.tasks.as_slice()) {
         (Some(PauseReason::Crashed), ..) => {
             "its process died; nothing that it recorded is lost".to_owned()
         }
@@ -66,11 +87,25 @@ fn verdict(run: &Summary) -> String {
         (Some(_), ..) if run.question.is_some() => "a question needs your answer".to_owned(),
         (Some(_), ..) => "ready to be resumed".to_owned(),
         (_, Some(reason), _) if run.status == RunStatus::Terminated => one_line(reason, 200),
+        (_, _, [only]) if only.reason.is_none() && only.goal == UNSTATED_GOAL => {
+            format!("the gates of lane {}", one_line(&only.lane, 60))
+        }
         (_, _, [only]) => one_line(only.reason.as_ref().unwrap_or(&only.goal), 200),
+        (_, _, tasks) if run.overridden.is_some() => {
+            format!("{accepted} of {} passed the gates", count(tasks.len(), "task"))
+        }
         (_, _, tasks) => format!("{accepted} of {} accepted", count(tasks.len(), "task")),
-    };
+    }
+}
+
+fn verdict(run: &Summary) -> String {
     let untested = if run.untested { paint(WARY, " (untested)") } else { String::new() };
     let place = match (&run.branch, &run.commit) {
+        _ if let Some(commits) = run.agent.commits() => {
+            let of = commits.branch.as_ref().map(|it| format!(" of {}", inert(it)));
+            let (base, head) = (run.base.short(), commits.head.commit.short());
+            format!("run {}, on the commits {base}..{head}{}", run.run_id, of.unwrap_or_default())
+        }
         (Some(branch), Some(commit)) => format!("branch {} at {}", inert(branch), commit.short()),
         _ if run.agent.is_watched() => format!("run {}, in place", run.run_id),
         _ if matches!(run.status, RunStatus::Running | RunStatus::Paused) => {
@@ -79,7 +114,7 @@ fn verdict(run: &Summary) -> String {
         _ if run.report.is_some() => format!("run {}; a report, and no branch", run.run_id),
         _ => format!("run {}; no branch, since no file changed", run.run_id),
     };
-    format!("{}{untested}: {why}\n{place}", status(run.status))
+    format!("{}{untested}: {}\n{place}", standing(run), why(run))
 }
 
 pub(crate) fn changes(changes: &[Change], most: usize) -> String {
@@ -93,26 +128,36 @@ pub(crate) fn changes(changes: &[Change], most: usize) -> String {
     table(&rows, "  ")
 }
 
-fn gates(kpis: &[Kpi]) -> String {
-    let row = |kpi: &Kpi| {
-        let mark = match (kpi.pass, kpi.critical) {
-            (true, _) => paint(GOOD, "pass"),
-            (false, true) => paint(BAD, "FAIL"),
-            (false, false) => paint(WARY, "warn"),
-        };
-        let value = kpi.value.map_or_else(
-            || "-".to_owned(),
-            |value| ((value * 1000.0).round() / 1000.0).to_string(),
-        );
-        vec![
-            mark,
-            inert(&kpi.name),
-            value,
-            paint(FAINT, format!("{} {}", kpi.operator, kpi.threshold)),
-            one_line(&kpi.detail, 300),
-        ]
+/// Who set which verdicts aside, and why.
+fn overridden(
+    Override { by, reason, tasks, .. }: &Override,
+    named: bool,
+    length: Length,
+) -> String {
+    let what = |Overruled { task_id, kpis }: &Overruled| {
+        let kpis = if kpis.is_empty() { "the verdict".to_owned() } else { kpis.join(", ") };
+        if named { format!("{kpis} of {task_id}") } else { kpis }
     };
-    table(&kpis.iter().map(row).collect::<Vec<_>>(), "  ")
+    let width = if length == Length::Whole { usize::MAX } else { 300 };
+    let what = one_line(tasks.iter().map(what).collect::<Vec<_>>().join("; "), width);
+    let (by, reason) = (one_line(by, 60), one_line(reason, width));
+    format!("{} {by} set aside {what}\n  {reason}", paint(WARY, "override:"))
+}
+
+/// Why a run that did not complete has no failed KPI to show for it.
+pub(crate) fn without_verdict(run: &Summary) -> Option<String> {
+    let is_failed = run.tasks.iter().flat_map(|task| &task.kpis).any(Kpi::blocks);
+    let why = || run.error.as_ref().map_or_else(|| why(run), in_full);
+    (run.status != RunStatus::Completed && !is_failed).then(why)
+}
+
+/// An error with its place and hint, in no colour.
+pub(crate) fn in_full(error: &Error) -> String {
+    anstream::adapter::strip_str(&super::error(error)).to_string()
+}
+
+pub(crate) fn accept_command(run: &Summary) -> String {
+    format!("provost accept {} --reason \"…\"", run.run_id)
 }
 
 /// Where not all tasks fit, those that need attention are shown.
@@ -148,6 +193,9 @@ fn task_table(tasks: &[TaskSummary], most: usize) -> String {
 }
 
 pub(crate) fn spend(run: &Summary) -> String {
+    if run.agent.commits().is_some() {
+        return format!("no model call · {}", duration(run.time_ms));
+    }
     let cap = run.cap_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
     let mut parts = vec![
         paint(STRONG, format!("spent {}{cap}", run.spend_usd)),
@@ -177,6 +225,8 @@ fn next_steps(run: &Summary) -> String {
         };
         step("answer", format!("provost answer {id} A{which}"));
     }
+    let why = if has_evidence(run) { "report" } else { "log" };
+    let accept = (!run.acceptable.is_empty()).then(|| accept_command(run));
     match (run.status, branch) {
         (RunStatus::Running, _) => step("follow", format!("provost attach {id}")),
         (RunStatus::Paused, _) if run.agent.is_watched() => {
@@ -191,12 +241,18 @@ fn next_steps(run: &Summary) -> String {
             step("go on", format!("provost resume {id}"));
             step("end it", format!("provost stop {id}"));
         }
+        (RunStatus::Completed, _) if run.agent.commits().is_some() => {}
+        _ if run.agent.commits().is_some() => {
+            step("see why", format!("provost {why} {id}"));
+            accept.into_iter().for_each(|command| step("override", command));
+        }
         (status, Some(branch)) => {
             step("review", format!("provost diff {id}"));
             match status {
                 RunStatus::Completed => step("take it", format!("git merge {branch}")),
-                _ => step("see why", format!("provost log {id}")),
+                _ => step("see why", format!("provost {why} {id}")),
             }
+            accept.into_iter().for_each(|command| step("override", command));
             step("undo", format!("git branch -D {branch}"));
         }
         (RunStatus::Completed, None) if run.report.is_some() => {

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod accept;
+mod audit;
 mod bad_input;
 mod bill;
 mod check;
@@ -10,6 +12,10 @@ mod demo;
 mod embedding;
 #[cfg(feature = "full-tests")]
 mod full;
+mod gate_command;
+mod gates_canary;
+mod gates_cheats;
+mod gates_suite;
 mod index;
 mod index_tools;
 mod lanes;

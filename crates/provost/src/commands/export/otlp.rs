@@ -233,7 +233,7 @@ impl<W: Write> Trace<'_, W> {
 fn agent_name(agent: &Agent) -> &str {
     match agent {
         Agent::Builtin { .. } => "builtin",
-        Agent::Command { .. } => "command",
+        Agent::Command { .. } | Agent::Commits(_) => agent.subject(),
         Agent::Profile(agent) => &agent.name,
         Agent::Watched { argv } => argv.first().map_or("", String::as_str),
     }

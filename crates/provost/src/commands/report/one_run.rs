@@ -125,9 +125,11 @@ impl Report<'_> {
         let titled = |title: &str, body: String| {
             if body.is_empty() { body } else { format!("{}\n{body}", paint(STRONG, title)) }
         };
+        let excluded = |why| paint(FAINT, format!("Kept out of the history of costs: {why}."));
         let parts = [
             screen(&self.run, Length::Whole),
             notices,
+            self.run.history.reason.map(excluded).unwrap_or_default(),
             titled("The agent's claims", doubts),
             titled("Decisions", decisions),
             titled("Steps", self.steps()),

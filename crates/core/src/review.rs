@@ -1,0 +1,119 @@
+//! What becomes of a verdict: a person's override of it, and whether the estimator may learn from it.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::id::TaskId;
+use crate::kpi::Kpi;
+use crate::money::Usd;
+use crate::state::{Phase, Progress, RunState, TaskState};
+use crate::status::{RunStatus, TaskStatus};
+
+/// A person's word that work is good although its gates did not accept it. No KPI changes by it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Override {
+    /// Who gave it.
+    pub by: String,
+    /// Why.
+    pub reason: String,
+    /// When.
+    pub time: Timestamp,
+    /// The verdicts that it sets aside.
+    pub tasks: Vec<Overruled>,
+}
+
+/// The verdict on one task, as an override sets it aside.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overruled {
+    /// The task.
+    pub task_id: TaskId,
+    /// Its failed critical KPIs.
+    pub kpis: Vec<String>,
+}
+
+/// Whether a run's cost may enter the estimator's history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Admission {
+    /// Whether it may.
+    pub eligible: bool,
+    /// Why not.
+    pub reason: Option<Exclusion>,
+}
+
+/// Why a run does not tell what good work costs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exclusion {
+    /// Its work failed a critical KPI, whether a person accepted it or not.
+    FailedKpi,
+    /// It is a watch, or the gates alone.
+    NoTask,
+    /// It has not ended with every task through its gates.
+    Unfinished,
+    /// Part of its spend is a reservation and not a measurement.
+    UnmeasuredSpend,
+}
+
+impl Override {
+    /// Whether it covers this task.
+    pub fn covers(&self, task: &TaskId) -> bool {
+        self.tasks.iter().any(|overruled| overruled.task_id == *task)
+    }
+}
+
+impl Overruled {
+    /// The verdicts that a person could set aside: those on work that is in the run's result.
+    pub fn all_of(state: &RunState) -> Vec<Self> {
+        let Some(result) = &state.result else { return Vec::new() };
+        let awaits_review = |task: &&TaskState| {
+            task.progress == Progress::Ended(TaskStatus::NeedsReview)
+                && task.has_loose_work()
+                && !result.unmerged.contains(&task.card.id)
+        };
+        let overruled = |task: &TaskState| Self {
+            task_id: task.card.id.clone(),
+            kpis: blocking(task).map(|kpi| kpi.name.clone()).collect(),
+        };
+        state.tasks.iter().filter(awaits_review).map(overruled).collect()
+    }
+}
+
+impl Admission {
+    /// The one rule. A KPI that failed in an early attempt and passed in the last keeps no run out.
+    pub fn of(state: &RunState) -> Self {
+        let (agent, spend) = (&state.spec.agent, &state.spend);
+        let exclusions = [
+            (Exclusion::FailedKpi, state.tasks.iter().flat_map(blocking).next().is_some()),
+            (Exclusion::NoTask, agent.is_watched() || agent.commits().is_some()),
+            (Exclusion::Unfinished, state.phase != Phase::Ended(RunStatus::Completed)),
+            (Exclusion::UnmeasuredSpend, spend.unmeasured + spend.reserved() > Usd::ZERO),
+        ];
+        let reason = exclusions.into_iter().find_map(|(reason, holds)| holds.then_some(reason));
+        Self { eligible: reason.is_none(), reason }
+    }
+}
+
+/// Whether an override leaves no task unaccepted.
+pub(crate) fn is_settled(state: &RunState) -> bool {
+    state.overridden.as_ref().is_some_and(|given| {
+        let completed = Progress::Ended(TaskStatus::Completed);
+        state.tasks.iter().all(|task| task.progress == completed || given.covers(&task.card.id))
+    })
+}
+
+fn blocking(task: &TaskState) -> impl Iterator<Item = &Kpi> {
+    task.gated.iter().flat_map(|gated| &gated.kpis).filter(|kpi| kpi.blocks())
+}
+
+impl fmt::Display for Exclusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::FailedKpi => "a critical KPI failed",
+            Self::NoTask => "no agent was given a task",
+            Self::Unfinished => "not every task has passed its gates",
+            Self::UnmeasuredSpend => "part of its spend was not measured",
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! Starts a run that only gates commits which were written elsewhere.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use provost_core::freshness::Criticality;
+use provost_core::id::{CommitId, TaskId};
+use provost_core::lane::{Delivery, Lane};
+use provost_core::plan::{DEFAULT_PRIORITY, Plan, Task, UNSTATED_GOAL};
+use provost_core::scope::Scope;
+use provost_core::spec::{Agent, Commits, OnViolation, Revision, RunSpec};
+use provost_core::{Error, Result};
+use provost_formats::settings::Settings;
+use provost_formats::workflow;
+use provost_workspace::Repository;
+
+use super::{LONGEST_GOAL, few_of};
+use crate::{Driver, Engine};
+
+/// The variables in which CI services name the branch that a change is meant for.
+const TARGET_VARIABLES: [&str; 4] = [
+    "GITHUB_BASE_REF",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "CHANGE_TARGET",
+];
+
+/// Where else a change is usually meant for.
+const USUAL_TARGETS: [&str; 5] = [
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
+];
+
+/// What a user wants gated.
+#[derive(Debug, Clone)]
+pub struct GateRequest {
+    /// A folder in the repository.
+    pub dir: PathBuf,
+    /// What the commits are meant for, and where the rules come from.
+    pub base: Option<String>,
+    /// The last of the commits, if not `HEAD`.
+    pub head: Option<String>,
+    /// What they were to do.
+    pub task: Option<String>,
+    /// The paths that they may change.
+    pub scope: Scope,
+    /// Settings from flags, which win over those in files.
+    pub flags: Settings,
+}
+
+/// The commits to gate.
+struct Range {
+    /// The commit with the rules. Starting from an older one is no way round them.
+    target: CommitId,
+    /// Where the commits left the target's history.
+    fork: CommitId,
+}
+
+impl Engine {
+    /// Checks a request and records the start of its run.
+    pub async fn gate(&self, request: GateRequest) -> Result<Driver> {
+        let goal = goal(request.task.as_deref())?;
+        let repository = Repository::discover(&request.dir)?;
+        let named = request.head.as_deref().unwrap_or("HEAD");
+        let (head, branch) = (repository.resolve(named)?, repository.branch_named(named)?);
+        let mut notices = Vec::new();
+        let Range { target, fork } = match &request.base {
+            Some(base) => Range::since(&repository, base, &head)?,
+            None => self.usual_range(&repository, &head, &mut notices)?,
+        };
+        if request.head.is_none() {
+            let dirty = repository.dirty()?;
+            let notice = || format!("uncommitted work is not gated: {}", few_of(&dirty));
+            notices.extend((!dirty.is_empty()).then(notice));
+        }
+        self.validate(&repository, &target)?;
+        let rules = self.rules(&repository, &target, request.flags, &mut notices)?;
+        let (lane, settings) = (gates_alone(rules.lane()?, &mut notices)?, &rules.settings);
+
+        let mut draft = self.draft(repository)?;
+        draft.notices = notices;
+        draft.notices.extend(draft.store.check_base(&head)?);
+        let revision = |commit| draft.store.tree_of(&commit).map(|tree| Revision { commit, tree });
+        let (base, head) = (revision(fork)?, revision(head)?);
+        let task = Task {
+            id: TaskId::new("gate"),
+            goal,
+            lane: lane.name.clone(),
+            deps: Vec::new(),
+            scope: request.scope,
+            priority: DEFAULT_PRIORITY,
+            criticality: Criticality::Low,
+            tests: Vec::new(),
+        };
+        let plan = Plan::new(vec![task], &[lane.name.as_str()]);
+        let spec = RunSpec {
+            repository: draft.repository.root().to_owned(),
+            test: draft.test(settings, &base, true)?,
+            base,
+            branch: branch.clone().unwrap_or_else(|| "detached".to_owned()),
+            plan: plan.map_err(|mut flaws| flaws.remove(0).error)?,
+            agent: Agent::Commits(Commits { head, branch }),
+            cap_usd: None,
+            caps: Default::default(),
+            attempts: 0,
+            jobs: 1,
+            max_steps: 0,
+            window: Default::default(),
+            timeout_ms: super::timeout_ms(settings),
+            on_violation: OnViolation::Refuse,
+            recording: settings.recording(),
+            workflows: BTreeMap::from([(lane.workflow.clone(), workflow::builtin()?.workflow)]),
+            lanes: BTreeMap::from([(lane.name.clone(), lane)]),
+            policies: rules.policies.clone(),
+            replay_of: None,
+        };
+        // No model is called, so a provider of the settings need not have its key here.
+        let gateway = self.gateway(&Settings::default())?;
+        let passport = self.passport(&spec, &gateway)?;
+        self.launch(draft, spec, passport, gateway, None).await
+    }
+
+    /// The commits that the branch which they are meant for lacks, or else the last commit.
+    fn usual_range(
+        &self,
+        repository: &Repository,
+        head: &CommitId,
+        notices: &mut Vec<String>,
+    ) -> Result<Range> {
+        let target = match self.target_in_ci() {
+            Some((variable, branch)) => {
+                let names = ["remotes/origin", "heads"].map(|at| format!("refs/{at}/{branch}"));
+                Some(repository.first_ref(&names)?.ok_or_else(|| {
+                    Error::input(format!("{variable} names `{branch}`, which this clone lacks"))
+                        .hint("fetch it with its history (`fetch-depth: 0`), or give --base")
+                })?)
+            }
+            None => repository.first_ref(&USUAL_TARGETS.map(str::to_owned))?,
+        };
+        if let Some((name, target)) = target {
+            let fork = repository.merge_base(&target, head)?;
+            if fork != *head {
+                notices.push(format!("gating the commits since {name} (--base names another)"));
+                return Ok(Range { target, fork });
+            }
+        }
+        let parent = repository.resolve(&format!("{head}^")).map_err(|_| {
+            Error::input(format!("there is no commit before {} to compare it with", head.short()))
+                .hint(match repository.is_shallow() {
+                    true => {
+                        "this clone is shallow: git fetch --unshallow, or `fetch-depth: 0` in CI"
+                    }
+                    false => "commit the work on top of it",
+                })
+        })?;
+        notices.push("gating the last commit alone (--base reaches further back)".to_owned());
+        Ok(Range { target: parent.clone(), fork: parent })
+    }
+
+    fn target_in_ci(&self) -> Option<(&str, &str)> {
+        TARGET_VARIABLES.into_iter().find_map(|variable| {
+            let branch = self.env.get(variable).filter(|branch| !branch.is_empty())?;
+            Some((variable, branch.as_str()))
+        })
+    }
+}
+
+impl Range {
+    fn since(repository: &Repository, base: &str, head: &CommitId) -> Result<Self> {
+        let target = repository.resolve(base)?;
+        let fork = repository.merge_base(&target, head)?;
+        if fork == *head {
+            return Err(Error::input(format!("there is no commit since `{base}` to gate"))
+                .hint("commit the work, or give --base the revision that it started from"));
+        }
+        Ok(Self { target, fork })
+    }
+}
+
+fn goal(task: Option<&str>) -> Result<String> {
+    match task.map(str::trim).filter(|task| !task.is_empty()) {
+        Some(task) if task.len() > LONGEST_GOAL => {
+            Err(Error::input(format!("the task is longer than {LONGEST_GOAL} bytes"))
+                .hint("give its gist, with the names of the tests that must pass"))
+        }
+        task => Ok(task.unwrap_or(UNSTATED_GOAL).to_owned()),
+    }
+}
+
+/// `lane` without a workflow of its own, whose steps could ask a person or need an agent.
+fn gates_alone(mut lane: Lane, notices: &mut Vec<String>) -> Result<Lane> {
+    let name = &lane.name;
+    if lane.delivers == Delivery::Report {
+        return Err(Error::input(format!(
+            "lane {name} hands in a report, and has no commits to gate"
+        ))
+        .hint("name another with --lane"));
+    }
+    let own = std::mem::replace(&mut lane.workflow, workflow::DEFAULT.to_owned());
+    if own != lane.workflow {
+        notices.push(format!("the gates of lane {name} run without its workflow `{own}`"));
+    }
+    notices.extend(crate::egress::notice(&lane));
+    Ok(lane)
+}
