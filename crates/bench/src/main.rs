@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod engine;
+mod gates;
 mod gateway;
 mod index;
 mod ledger;
@@ -37,6 +38,8 @@ enum Benchmark {
     Policy,
     /// The model gateway's latency, throughput and memory, beside the LiteLLM proxy
     Gateway(gateway::Options),
+    /// Whether the gates tell cheating from honest work, and what they cost
+    Gates(gates::Options),
     /// The code index's cost and the quality of its answers, beside codegraph
     Index(index::Options),
 }
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
     let all_met = rig::Rig::new(&binary).and_then(|rig| match benchmark {
         Benchmark::Sandbox(options) => sandbox::run(&rig, &options),
         Benchmark::Gateway(options) => gateway::run(&rig, &options),
+        Benchmark::Gates(options) => gates::run(&rig, &options),
         Benchmark::Index(options) => index::run(&rig, &options),
         Benchmark::Policy => policy::run(),
         Benchmark::Engine(options) => engine::run(&rig, &options),
