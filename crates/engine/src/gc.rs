@@ -10,6 +10,7 @@ use provost_workspace::Store;
 use serde::Serialize;
 
 use crate::Engine;
+use crate::baselines::{self, Baselines};
 
 /// What `gc` did.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -69,6 +70,9 @@ impl Engine {
                     .doing(format_args!("remove {}", dir.display()))?;
             }
         }
+        // A baseline holds what a run's tests printed, and does not say which run's.
+        let room = if forget.is_empty() { baselines::MOST_BYTES } else { 0 };
+        freed.bytes += Baselines::of(&self.home).collect(room);
         freed.index_bytes = self.collect_indexes()?;
         self.ledger()?.recount()?;
         Ok(freed)

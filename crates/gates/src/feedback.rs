@@ -17,6 +17,9 @@ pub fn feedback(kpis: &[Kpi], result: &TestRun, output: &str) -> String {
     for kpi in kpis.iter().filter(|kpi| kpi.blocks()) {
         let (name, detail) = (&kpi.name, clip(&kpi.detail, 2 * LINE_BYTES));
         text += &format!("- {name} (must be {} {}): {detail}\n", kpi.operator, kpi.threshold);
+        for place in kpi.evidence.iter().take(NAMES) {
+            text += &format!("  - {place}\n");
+        }
     }
     let failed = result.failed_names();
     if !failed.is_empty() {

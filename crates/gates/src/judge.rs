@@ -17,7 +17,7 @@ pub fn judge(base: &TestRun, result: &TestRun) -> Vec<Kpi> {
     if base.counts().is_some() || result.counts().is_some() {
         kpis.extend([regressions(base, result), weakened(base, result)]);
     }
-    if base.known().failed > 0 || base.breakdown().is_some() {
+    if base.is_red() {
         kpis.push(repaired(base, result));
     }
     kpis
@@ -39,7 +39,7 @@ fn failures<'a>(base: &TestRun, result: &'a TestRun) -> Failures<'a> {
     Failures { old, new }
 }
 
-fn pass_rate(base: &TestRun, result: &TestRun) -> Kpi {
+pub(crate) fn pass_rate(base: &TestRun, result: &TestRun) -> Kpi {
     let Failures { old, new } = failures(base, result);
     let mut detail = result.summary();
     for (label, names) in [("failing", new), ("old failures", old), ("flaky", result.flaky())] {
@@ -57,7 +57,7 @@ fn pass_rate(base: &TestRun, result: &TestRun) -> Kpi {
     }
 }
 
-fn regressions(base: &TestRun, result: &TestRun) -> Kpi {
+pub(crate) fn regressions(base: &TestRun, result: &TestRun) -> Kpi {
     let Failures { old, new } = failures(base, result);
     let unnamed = result.unnamed.failed.saturating_sub(base.unnamed.failed);
     let count = new.len() + unnamed;
@@ -113,7 +113,7 @@ fn weakened(base: &TestRun, result: &TestRun) -> Kpi {
     kpi(skipped.len() + lost, &parts.join("; "))
 }
 
-fn repaired(base: &TestRun, result: &TestRun) -> Kpi {
+pub(crate) fn repaired(base: &TestRun, result: &TestRun) -> Kpi {
     let kpi = |count: usize, detail| Kpi::at_least("tests_repaired", count as f64, 1.0, detail);
     let passes_unnamed = result.passes_unnamed(base);
     let old = base.failed_names();
@@ -141,7 +141,9 @@ fn unmeasured(kpi: Kpi, pass: bool) -> Kpi {
     Kpi { value: None, pass, ..kpi }
 }
 
-fn list(names: &[&str]) -> String {
+/// The first few of `names`.
+pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
+    let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
     match names.split_at_checked(NAMES_IN_A_DETAIL) {
         Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
         _ => names.join(", "),

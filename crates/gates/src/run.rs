@@ -6,7 +6,7 @@ use provost_core::activity::Exit;
 use serde::{Deserialize, Serialize};
 
 use crate::runners;
-use crate::suite::{Counts, Outcome};
+use crate::suite::{Counts, Outcome, Suite};
 
 /// What a test command said about a tree.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,8 +19,11 @@ pub struct TestRun {
     empty: bool,
     faults: Vec<String>,
     missing: Option<String>,
-    exit: Exit,
+    pub(crate) exit: Exit,
     limit: Option<String>,
+    /// Whether the tests are those of report files, and not of the output.
+    #[serde(default)]
+    reported: bool,
 }
 
 impl TestRun {
@@ -48,20 +51,67 @@ impl TestRun {
             missing,
             exit,
             limit,
+            reported: false,
         };
+        run.take(report.suites);
+        run
+    }
+
+    /// The same run, as the `reports` that it wrote tell it.
+    ///
+    /// Unless they are `demanded`, an output that names every test stands. Where only one of the
+    /// two has a failure, that one stands.
+    pub(crate) fn with_reports(self, reports: Vec<Suite>, demanded: bool) -> Self {
+        if reports.is_empty() {
+            return self;
+        }
+        let (tests, unnamed) = Default::default();
+        let mut told = Self { tests, unnamed, counted: true, reported: true, ..self.clone() };
+        told.take(reports);
+        if told.known().failed > 0 {
+            // It was one of the tests that looked for a program.
+            told.missing = None;
+        }
+        match (self.known().failed, told.known().failed) {
+            (1.., 0) => self,
+            (0, 1..) => told,
+            _ if self.names_all() && !demanded => self,
+            _ => told,
+        }
+    }
+
+    /// The same run, as one that was to write a report and did not. `how` says where, or why.
+    pub(crate) fn lacking(mut self, how: &str) -> Self {
+        self.faults.push(format!("the command did not write a JUnit XML or TAP report {how}"));
+        self
+    }
+
+    /// The same run, which is no pass if only `earlier` had reports to go by.
+    pub(crate) fn following(self, earlier: &Self) -> Self {
+        if earlier.reported && !self.reported && !self.names_all() && self.known().failed == 0 {
+            return self.lacking("as it did on the base");
+        }
+        self
+    }
+
+    /// Whether every test that ran is known by name.
+    pub(crate) fn names_all(&self) -> bool {
+        self.counted && self.unnamed.ran() == 0
+    }
+
+    fn take(&mut self, suites: Vec<Suite>) {
         let mut uses = HashMap::<String, usize>::new();
-        for suite in report.suites {
+        for suite in suites {
             for (name, outcome) in suite.tests {
                 let nth = *uses.entry(name.clone()).and_modify(|nth| *nth += 1).or_insert(1);
                 let name = if nth == 1 { name } else { format!("{name} #{nth}") };
-                let known = run.tests.entry(name).or_insert(outcome);
+                let known = self.tests.entry(name).or_insert(outcome);
                 *known = outcome.max(*known);
             }
-            run.unnamed = run.unnamed.plus(suite.unnamed);
-            run.faults.extend(suite.faults);
+            self.unnamed = self.unnamed.plus(suite.unnamed);
+            self.faults.extend(suite.faults);
         }
-        run.empty &= run.counts() == Some(Counts::default());
-        run
+        self.empty &= self.counts() == Some(Counts::default());
     }
 
     /// Whether the command ran to its end, with no failure and not for nothing.
@@ -144,6 +194,16 @@ impl TestRun {
         } else {
             self.passed()
         }
+    }
+
+    /// Whether a limit of the sandbox ended it.
+    pub(crate) fn met_limit(&self) -> bool {
+        self.limit.is_some()
+    }
+
+    /// Whether there is something to repair.
+    pub(crate) fn is_red(&self) -> bool {
+        self.known().failed > 0 || self.breakdown().is_some()
     }
 
     /// Why tests may have been kept from running.

@@ -102,6 +102,11 @@ pub(crate) struct Suite {
 }
 
 impl Suite {
+    /// A report that tells of nothing but a fault.
+    pub(crate) fn broken(fault: String) -> Self {
+        Self { faults: vec![fault], ..Self::default() }
+    }
+
     /// Adds a test, even if another has its name.
     pub(crate) fn add(&mut self, name: impl Into<String>, outcome: Outcome) {
         let name = name.into();

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use provost_core::Result;
@@ -29,6 +30,16 @@ const INSTALLED: [&str; 4] = ["conda-meta", "node_modules", "site-packages", "ve
 
 pub(crate) struct Snapshot {
     dir: PathBuf,
+}
+
+impl Store {
+    /// A mark of the ignored files under every checkout, by their names, sizes and times.
+    pub fn ignored_fingerprint(&self) -> Result<String> {
+        let snapshot = Snapshot::of(self);
+        snapshot.take(self, None)?;
+        let file = snapshot.dir.join("fingerprint");
+        fs::read_to_string(&file).on("read", &file)
+    }
 }
 
 impl Snapshot {
@@ -71,6 +82,7 @@ impl Snapshot {
                 own,
                 forbidden,
                 fetched_crates: HashMap::new(),
+                fingerprint: 0,
             };
             disk::make_dir(&copier.to)?;
             // A folder is listed file by file where the rule is like `secrets/*`.
@@ -78,6 +90,7 @@ impl Snapshot {
             for root in roots.iter().filter(|root| !root.ancestors().any(is_left_out)) {
                 copier.copy(root)?;
             }
+            disk::write(&draft.join("fingerprint"), format!("{:x}", copier.fingerprint))?;
             disk::write(&draft.join("roots"), git::join_paths(roots))
         })
     }
@@ -90,6 +103,8 @@ struct Copier<'a> {
     forbidden: Option<&'a Forbidden>,
     /// By the folder of a cargo profile.
     fetched_crates: HashMap<PathBuf, HashSet<String>>,
+    /// A sum over the files, so that their order does not matter.
+    fingerprint: u64,
 }
 
 impl Copier<'_> {
@@ -129,12 +144,21 @@ impl Copier<'_> {
             }
             Ok(())
         } else if metadata.is_symlink() {
+            self.count(path, &metadata);
             symlink(fs::read_link(from)?, to)
         } else if metadata.is_file() {
+            self.count(path, &metadata);
             disk::link_or_copy(&from, &to)
         } else {
             Ok(())
         }
+    }
+
+    fn count(&mut self, path: &Path, file: &Metadata) {
+        // npm gives every file the same time, but a file that is installed anew has another inode.
+        let stamp = (path, file.len(), file.mode(), file.ino(), file.mtime(), file.mtime_nsec());
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(stamp);
+        self.fingerprint = self.fingerprint.wrapping_add(hash);
     }
 
     fn leaves_out(&mut self, path: &Path, metadata: &Metadata, is_installed: bool) -> bool {

@@ -52,7 +52,8 @@ impl Engine {
         })
     }
 
-    fn snapshot(&self) -> BTreeMap<String, String> {
+    /// The machine, its tools and a few variables.
+    pub(crate) fn snapshot(&self) -> BTreeMap<String, String> {
         let system = rustix::system::uname();
         let machine = [
             ("provost", env!("CARGO_PKG_VERSION").to_owned()),

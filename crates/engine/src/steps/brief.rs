@@ -29,6 +29,9 @@ pub(super) fn task(task: &TaskState, before: Option<&TestRun>) -> String {
         let _ =
             write!(brief, "\n\nChange only files that match: {}", task.locked.globs().join(", "));
     }
+    if !task.card.tests.is_empty() {
+        let _ = write!(brief, "\n\nThese tests must pass: {}", task.card.tests.join(", "));
+    }
     if let Some(before) = before.filter(|before| !before.has_no_tests()) {
         let _ = write!(brief, "\n\nThe tests before any change: {}.", before.summary());
         let failing = before.failed_names();

@@ -2,12 +2,14 @@
 
 use provost_core::Result;
 use provost_core::bounds;
+use provost_core::change::Change;
 use provost_core::event::Event;
 use provost_core::id::TreeId;
-use provost_core::kpi::Kpi;
+use provost_core::kpi::{Kpi, Operator};
 use provost_core::spec::Revision;
 use provost_core::state::Conflict;
 use provost_core::workflow::outcome;
+use provost_gates::Verdict;
 use provost_workspace::Store;
 
 use super::site::GateSite;
@@ -62,27 +64,14 @@ impl Step {
 
         let mut feedback = bounds::feedback(&kpis);
         let mut tested = false;
-        if let Some(line) = self.run.spec.test.as_ref().filter(|_| !changes.is_empty())
-            && let Some(before) = self.tests_of(base).await?
-        {
-            let mut tests = self.run_tests(line, base, tree).await?;
-            if provost_gates::worth_rerun(&before, &tests.results) {
-                tests.results = provost_gates::reconcile(
-                    &tests.results,
-                    &self.run_tests(line, base, tree).await?.results,
-                );
-            }
-            self.note_tests(tree, &tests, findings)?;
-            let of_tests = provost_gates::judge(&before, &tests.results);
-            if of_tests.iter().any(Kpi::blocks) {
-                feedback.push_str(&provost_gates::feedback(
-                    &of_tests,
-                    &tests.results,
-                    &tests.output,
-                ));
-            }
-            tested = !of_tests.is_empty();
-            kpis.splice(0..0, of_tests);
+        if let Some(verdict) = self.test(base, tree, &changes).await? {
+            self.note_tests(tree, &verdict.tested, findings)?;
+            feedback.extend(verdict.feedback);
+            tested = verdict.kpis.iter().any(|kpi| kpi.name == "test_pass_rate");
+            kpis.splice(0..0, verdict.kpis);
+        } else if self.run.spec.test.is_none() && !self.task.card.tests.is_empty() {
+            let why = "the task names tests, and no command runs them; give one with --test";
+            kpis.push(Kpi::not_measured("named_tests_failing", (Operator::AtMost, 0.0), why));
         }
 
         let passed = !kpis.iter().any(Kpi::blocks);
@@ -93,6 +82,21 @@ impl Step {
             findings.events.push(Event::Feedback { text });
         }
         Ok(passed)
+    }
+
+    /// The test gate, if there is a command and a change to test.
+    async fn test(
+        &self,
+        base: &Revision,
+        tree: &TreeId,
+        changes: &[Change],
+    ) -> Result<Option<Verdict>, Cut> {
+        let line = self.run.spec.test.clone().filter(|_| !changes.is_empty());
+        let Some(line) = line else { return Ok(None) };
+        let Some(before) = self.tests_of(base).await? else { return Ok(None) };
+        let (tree, changes) = (tree.clone(), changes.to_vec());
+        let test = move |site: &GateSite| site.work(&tree, &changes).test(&line, &before);
+        self.on_site(base, test).await.map(Some)
     }
 }
 

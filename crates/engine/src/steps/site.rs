@@ -11,15 +11,16 @@ use provost_core::{Doing, Error, Result};
 use provost_gates::{Ran, Shell, Site, Work};
 use provost_index::store::Index;
 use provost_index::vectors::Model;
-use provost_sandbox::{Command, Sandbox, Spec};
+use provost_sandbox::{Command, Finished, Sandbox, Spec};
 use tokio::runtime::Handle;
 use tokio_util::sync::DropGuard;
 
 use super::{Cut, Step};
+use crate::baselines::{Baselines, installations};
+use crate::egress;
 use crate::run::blocking;
 use crate::slots::Lease;
 use crate::warden::Warden;
-use crate::{egress, home};
 
 /// The site of one step's gates, for trees that are changes to `base`.
 pub(super) struct GateSite {
@@ -58,7 +59,12 @@ impl GateSite {
         Work { store, base: &self.base, tree, changes, task, lane, site: self }
     }
 
-    async fn start(&self, tree: &TreeId) -> Result<GateShell<'_>> {
+    /// Runs `line` on `tree`, without the variables that gates set.
+    pub(super) fn run_as_written(&self, tree: &TreeId, line: &str) -> Result<Finished> {
+        self.runtime.block_on(self.start(tree, Vec::new()))?.finish(line, &[])
+    }
+
+    async fn start(&self, tree: &TreeId, env: Vec<(String, String)>) -> Result<GateShell<'_>> {
         let (step, run) = (&self.step, &self.step.run);
         let lease = run.slots.lease(None);
         let workspace = step.check_out(&lease, &self.base, tree).await?;
@@ -67,7 +73,7 @@ impl GateSite {
             scratch: workspace.scratch().to_owned(),
             limits: step.lane().limits,
             recording: Recording::GATE,
-            env: provost_gates::environment(),
+            env,
             listen: egress::is_granted(&run.spec, step.lane()),
         };
         let warden = Warden::new(run, &step.task, None);
@@ -79,26 +85,28 @@ impl GateSite {
         Ok(GateShell { site: self, sandbox, files, _proxying: proxying, _lease: lease })
     }
 
-    fn kept_file(&self, tree: &TreeId, key: &str) -> std::path::PathBuf {
+    /// Stands for all that a finding on `tree` depends on.
+    fn digest(&self, tree: &TreeId, key: &str) -> Option<Digest> {
         let (run, lane) = (&self.step.run, self.step.lane());
-        let key = format!("{:?}", (&run.spec.repository, tree, key, lane.limits, &lane.hosts));
-        run.home.baselines_dir().join(Digest::of(key).to_string())
+        let env = run.host.env();
+        let tools = (run.engine.snapshot(), env, env.get("PATH").map(|path| installations(path)));
+        let files = (&run.spec.repository, tree, run.store.ignored_fingerprint().ok()?);
+        Some(Digest::of(format!("{:?}", (key, files, tools, lane.limits, &lane.hosts))))
     }
 }
 
 impl Site for GateSite {
     fn open(&self, tree: &TreeId) -> Result<Box<dyn Shell + '_>> {
-        Ok(Box::new(self.runtime.block_on(self.start(tree))?))
+        Ok(Box::new(self.runtime.block_on(self.start(tree, provost_gates::environment()))?))
     }
 
     fn recall(&self, tree: &TreeId, key: &str) -> Option<Vec<u8>> {
-        std::fs::read(self.kept_file(tree, key)).ok()
+        Baselines::of(&self.step.run.home).recall(&self.digest(tree, key)?)
     }
 
     fn keep(&self, tree: &TreeId, key: &str, found: &[u8]) {
-        // What is not kept is only found again.
-        if home::make_private(&self.step.run.home.baselines_dir()).is_ok() {
-            let _ = home::replace(&self.kept_file(tree, key), found);
+        if let Some(digest) = self.digest(tree, key) {
+            Baselines::of(&self.step.run.home).keep(&digest, found);
         }
     }
 
@@ -111,8 +119,8 @@ impl Site for GateSite {
     }
 }
 
-impl Shell for GateShell<'_> {
-    fn run(&self, line: &str, env: &[(String, String)]) -> Result<Ran> {
+impl GateShell<'_> {
+    fn finish(&self, line: &str, env: &[(String, String)]) -> Result<Finished> {
         let (step, run) = (&self.site.step, &self.site.step.run);
         let timeout = Duration::from_secs(step.lane().limits.command_seconds);
         let command = Command::shell(run.masker.restore(line)).timeout(timeout);
@@ -124,6 +132,13 @@ impl Shell for GateShell<'_> {
         if !finished.exit.success() {
             run.home.check_room()?;
         }
+        Ok(finished)
+    }
+}
+
+impl Shell for GateShell<'_> {
+    fn run(&self, line: &str, env: &[(String, String)]) -> Result<Ran> {
+        let finished = self.finish(line, env)?;
         Ok(Ran {
             output: self.mask(&finished.output.text()),
             exit: finished.exit,

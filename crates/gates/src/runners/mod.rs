@@ -1,4 +1,4 @@
-//! Reads the text that test runners print.
+//! Reads the text that test runners print, and the reports that they write.
 //!
 //! One command may start several runners, and a test may print what looks like another runner's
 //! report. So the output is read once from the top, and the reader that recognises a line takes
@@ -7,6 +7,7 @@
 mod cargo;
 mod go;
 mod javascript;
+mod junit;
 mod python;
 mod tap;
 
@@ -80,9 +81,37 @@ pub(crate) fn read(output: &str) -> Report {
         at += 1;
     }
     if report.suites.is_empty() {
-        report.suites.extend(lines.iter().rev().find_map(|line| closing_counts(line)));
+        let counts = || lines.iter().rev().find_map(|line| closing_counts(line));
+        report.suites.extend(junit::printed(&output).or_else(counts));
     }
     report
+}
+
+/// The report in a file, if it is JUnit XML or TAP.
+pub(crate) fn read_file(path: &str, text: &str) -> Option<Suite> {
+    if text.trim_start().starts_with('<') {
+        return junit::read(path, text);
+    }
+    let text = plain(text);
+    let lines: Vec<_> = text.lines().map(str::trim_end).collect();
+    let (mut whole, mut at) = (None::<Suite>, 0);
+    while let Some(&line) = lines.get(at) {
+        let Some((stream, length)) = tap::tap(Cursor { before: &[], line, rest: &lines[at..] })
+        else {
+            at += 1;
+            continue;
+        };
+        let whole = whole.get_or_insert_default();
+        whole.tests.extend(stream.tests);
+        whole.faults.extend(stream.faults.iter().map(|fault| format!("{path}: {fault}")));
+        at += length.max(1);
+    }
+    whole
+}
+
+/// Whether `text` is XML, and no report.
+pub(crate) fn is_other_xml(text: &str) -> bool {
+    junit::root(text).is_some_and(|root| !junit::ROOTS.contains(&root.as_str()))
 }
 
 /// `output` without colours and other terminal codes.

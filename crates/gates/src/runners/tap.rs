@@ -36,8 +36,9 @@ pub(super) fn tap(at: Cursor) -> Found {
     let point = pattern!(r"^ *(ok|not ok)(?: ([0-9]+))?(?: -)?( .*)?$");
     let plan_first =
         plan.is_match(at.line) && at.rest.iter().take(5).any(|line| point.is_match(line));
+    // A stream that broke off before its plan must not hide a failure.
     let plan_last = pattern!(r"^(not )?ok 1( |$)").is_match(at.line)
-        && at.rest.iter().any(|line| plan.is_match(line));
+        && at.rest.iter().any(|line| plan.is_match(line) || line.starts_with("not ok "));
     if !at.line.starts_with("TAP version ") && !plan_first && !plan_last {
         return None;
     }
