@@ -42,8 +42,11 @@ impl<'a> Search<'a> {
     pub(crate) fn begin(line: &'a str, setting: Option<&'a Scope>) -> Self {
         let since = SystemTime::now();
         std::thread::sleep(TICK);
-        let paths = pattern!(r"(?i)[\w./$@+-]*\w\.(xml|tap)\b").find_iter(line);
-        let named = paths.map(|path| path.as_str()).collect();
+        let named = pattern!(r"(?i)([\w./$@+-]*\w\.(?:xml|tap))(?:$|[^\w./-])")
+            .captures_iter(line)
+            .map(|found| found.extract::<1>().1[0])
+            .filter(|path| path.starts_with("/tmp/") || !path.starts_with('/'))
+            .collect();
         Self { setting: setting.filter(|globs| !globs.is_empty()), named, since }
     }
 

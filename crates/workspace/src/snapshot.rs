@@ -35,6 +35,7 @@ pub(crate) struct Snapshot {
 impl Store {
     /// A mark of the ignored files under every checkout, by their names, sizes and times.
     pub fn ignored_fingerprint(&self) -> Result<String> {
+        disk::make_dir(&self.work_dir)?;
         let snapshot = Snapshot::of(self);
         snapshot.take(self, None)?;
         let file = snapshot.dir.join("fingerprint");

@@ -139,6 +139,7 @@ fn only_a_fresh_and_whole_report_counts() {
         (r#"echo "$TEXT""#, "ok 1 - a\nnot ok 2 - b", None, false, "1 failed"),
         ("true", "", None, true, "no test counts"),
         ("true -f pom.xml", "", None, true, "no test counts"),
+        ("true /etc/rules.xml a.tap.js", "", None, true, "no test counts"),
         ("true --junit=old.xml", "", None, false, "report to old.xml"),
         ("true --junit=new.xml", "", None, false, "report to new.xml"),
         ("mv old.xml new.xml", "", None, false, "did not write"),
