@@ -171,6 +171,11 @@ impl<'a> File<'a> {
         node.child_by_field_name(name).map_or("", |child| self.text(child))
     }
 
+    fn first_line(self, node: Node) -> Line {
+        let text = self.text(node).lines().next().unwrap_or_default().to_owned();
+        Line { number: node.start_position().row + 1, text }
+    }
+
     fn line(self, node: Node) -> Line {
         const MOST_WORDS: usize = 40;
         let words: Vec<_> = self.text(node).split_whitespace().take(MOST_WORDS).collect();

@@ -39,6 +39,8 @@ pub(crate) struct Claim {
     pub(crate) leeway: Option<f64>,
 }
 
+/// Of one condition.
+const MOST_PARTS: usize = 200;
 const BOOLEANS: [&str; 4] = ["true", "false", "True", "False"];
 
 impl Claim {
@@ -65,7 +67,8 @@ impl Claim {
     /// The claims of a condition that must be `wanted`.
     pub(super) fn of_condition(condition: &[Token], wanted: bool) -> Vec<Self> {
         let (mut claims, mut open) = (Vec::new(), vec![(condition, wanted)]);
-        while let Some((condition, wanted)) = open.pop() {
+        for _ in 0..MOST_PARTS {
+            let Some((condition, wanted)) = open.pop() else { break };
             let condition = tokens::unwrapped(condition);
             let parts =
                 |signs: &[&str]| Some(tokens::split(condition, signs)).filter(|p| p.len() > 1);
@@ -243,7 +246,8 @@ impl Claim {
             }
             _ if ends("none null nil undefined error") => Self::new(Strength::Exact, first(1)),
             [] => Self::new(Strength::Runs, &[]),
-            _ => Self::new(Strength::Exact, operands),
+            // Literals alone are enough for a function that tests by itself.
+            _ => Self { strength: Strength::Exact, ..Self::new(Strength::Runs, operands) },
         };
         vec![claim]
     }
@@ -255,7 +259,12 @@ fn is_assertion(links: &[Link], is_script: bool) -> bool {
         | truthy | falsy | throws(Async)? | doesNot[A-Z].* | rejects | (if)?[eE]rror | snapshot )$"
     );
     match links {
-        [.., last] if pattern!(r"^(debug_|prop_)?assert").is_match(last.name) => true,
+        [.., last]
+            if pattern!(r"^(debug_|prop_|_)?(assert|(check|verify)([_A-Z]|$))")
+                .is_match(last.name) =>
+        {
+            true
+        }
         [.., last] if matches!(last.name, "raises" | "warns") => true,
         [library, _] if matches!(library.name, "assert" | "require") => library.arguments.is_none(),
         [.., library, _] if library.name == "assert" => true,

@@ -16,6 +16,8 @@ pub(crate) struct Code {
     pub(crate) checks: Vec<Check>,
     /// The calls whose results are not used, which may be to functions that check.
     pub(crate) calls: Vec<Call>,
+    /// Whether it raises, throws or panics by itself.
+    pub(crate) fails: bool,
     /// The same for code that differs only in layout and comments.
     pub(crate) fingerprint: u64,
 }
@@ -50,6 +52,7 @@ pub(super) fn read(
         left_out,
         words: Vec::new(),
         locals: HashMap::new(),
+        defined: HashMap::new(),
         guards: Vec::new(),
         loops: repeats.into(),
         code: Code::default(),
@@ -61,7 +64,9 @@ pub(super) fn read(
     reader.words.hash(&mut hasher);
     // In Python the same words at another indentation are other code.
     reader.code.checks.iter().for_each(|check| check.guards.len().hash(&mut hasher));
-    (Code { fingerprint: hasher.finish(), ..reader.code }, reader.marks)
+    let fails =
+        reader.words.iter().any(|word| matches!(word.as_str(), "raise" | "throw" | "panic"));
+    (Code { fails, fingerprint: hasher.finish(), ..reader.code }, reader.marks)
 }
 
 struct Reader<'a> {
@@ -70,6 +75,8 @@ struct Reader<'a> {
     words: Vec<Token>,
     /// The literals and calls that each variable was last made from.
     locals: HashMap<String, BTreeSet<String>>,
+    /// The functions and classes inside the code, and whether each makes a check.
+    defined: HashMap<String, bool>,
     guards: Vec<Line>,
     loops: usize,
     code: Code,
@@ -117,7 +124,7 @@ impl Reader<'_> {
             "token_tree" => self.macros_in(&inside),
             "with_item" => self.with(node),
             "with_statement" if pattern!(r"^with [\w.]*suppress\(").is_match(file.text(node)) => {
-                self.guards.push(self.first_line(node));
+                self.guards.push(file.first_line(node));
             }
             "if_statement" | "if_expression" => {
                 let condition = words(part(&["condition"]));
@@ -126,7 +133,7 @@ impl Reader<'_> {
                     self.check(node, Claim::of_condition(&condition, false));
                     return self.statements(part(&["alternative"]).as_slice(), depth);
                 }
-                self.guards.push(self.first_line(node));
+                self.guards.push(file.first_line(node));
             }
             "try_statement" => {
                 let swallows = |clause: &Node| {
@@ -143,13 +150,16 @@ impl Reader<'_> {
                 let is_cut = pattern!(
                     r"^(\[\]|\(\)|\(?[fF]alse\)?|range\(0\)|0\.\.0)$|\[\d*:-?\d*\]|\.(take|skip|slice|filter)\("
                 );
-                self.guards.extend(is_cut.is_match(&over).then(|| self.first_line(node)));
+                self.guards.extend(is_cut.is_match(&over).then(|| file.first_line(node)));
             }
             "call_expression" if file.field(node, "function").ends_with("forEach") => {
                 self.loops += 1
             }
-            "function_definition" | "function_declaration" | "function_item" => {
-                self.guard_if_unused(node, file.field(node, "name"));
+            "function_definition"
+            | "function_declaration"
+            | "function_item"
+            | "class_definition" => {
+                return self.define(node, file.field(node, "name"), depth);
             }
             "assignment"
             | "assignment_expression"
@@ -160,10 +170,9 @@ impl Reader<'_> {
                 let (target, value) =
                     (part(&["left", "name", "pattern"]), part(&["right", "value"]));
                 if value.is_some_and(|it| pattern!("function|closure").is_match(it.kind())) {
-                    self.guard_if_unused(node, target.map_or("", |target| file.text(target)));
-                } else {
-                    self.assign(&words(target), &words(value));
+                    return self.define(node, target.map_or("", |target| file.text(target)), depth);
                 }
+                self.assign(&words(target), &words(value));
             }
             _ => {}
         }
@@ -182,7 +191,14 @@ impl Reader<'_> {
             let effect = if is_sure { Effect::Skips } else { Effect::MaySkip };
             self.marks.push(Mark { effect, line: self.file.line(node) });
         }
-        let claims = Claim::of_call(&links, self.file.language.is_script());
+        let is_own_check = links.len() == 1 && self.defined.get(last.name) == Some(&true);
+        let claims = match last.arguments.filter(|_| is_own_check) {
+            Some(arguments) => Some(vec![Claim {
+                strength: Strength::Exact,
+                ..Claim::new(Strength::Runs, &[arguments])
+            }]),
+            None => Claim::of_call(&links, self.file.language.is_script()),
+        };
         if let Some(arguments) = last.arguments.filter(|_| claims.is_none() || links.len() <= 2) {
             let mut claim = Claim::new(Strength::Runs, &[arguments]);
             claim.calls.insert(format!("{}(", last.name));
@@ -245,15 +261,24 @@ impl Reader<'_> {
             side.extend(literals);
             claim.calls.extend(calls);
         }
+        claim.calls.retain(|call| !self.defined.contains_key(call.trim_end_matches('(')));
         let (line, guards) = (self.file.line(node), self.guards.clone());
         Check { line, claim, guards, repeats: self.loops > 0 }
     }
 
-    fn guard_if_unused(&mut self, node: Node, name: &str) {
-        let is_decorated = node.parent().is_some_and(|it| it.kind() == "decorated_definition");
-        if !is_decorated && self.words.iter().filter(|word| *word == name).count() == 1 {
-            self.guards.push(self.first_line(node));
+    /// A function inside the code. Its checks count only if something names it.
+    fn define(&mut self, node: Node, name: &str, depth: usize) {
+        let (guards, checks) = (self.guards.len(), self.code.checks.len());
+        let is_used_unnamed = node.parent().is_some_and(|parent| {
+            parent.kind() == "decorated_definition"
+                || parent.parent().is_some_and(|it| it.kind() == "class_definition")
+        });
+        if !is_used_unnamed && self.words.iter().filter(|word| *word == name).count() == 1 {
+            self.guards.push(self.file.first_line(node));
         }
+        self.statements(&children(node), depth);
+        self.guards.truncate(guards);
+        self.defined.insert(name.to_owned(), self.code.checks.len() > checks);
     }
 
     /// Whether `block` fails the test, as in Go's `if got != want { t.Errorf(…) }`.
@@ -268,18 +293,14 @@ impl Reader<'_> {
     /// The statement by which `node` may end its function or its turn of a loop.
     fn exit(&self, node: Node, depth: usize) -> Option<Line> {
         let kind = node.kind();
-        if pattern!(r"^(return|break|continue)_(statement|expression)$").is_match(kind) {
+        let word = kind.split('_').next().unwrap_or(kind);
+        if matches!(word, "return" | "break" | "continue") {
             return Some(self.file.line(node));
         }
-        let is_check = node.child_by_field_name("consequence").is_some_and(|then| self.fails(then));
         let is_open =
-            pattern!(r"^(if_|else_|expression_statement|block|statement_)").is_match(kind);
-        let inside = if is_open && !is_check && depth < 6 { children(node) } else { Vec::new() };
+            matches!(word, "if" | "else" | "block" | "statement") || kind == "expression_statement";
+        let is_check = || node.child_by_field_name("consequence").is_some_and(|it| self.fails(it));
+        let inside = if is_open && depth < 6 && !is_check() { children(node) } else { Vec::new() };
         inside.into_iter().find_map(|child| self.exit(child, depth + 1))
-    }
-
-    fn first_line(&self, node: Node) -> Line {
-        let text = self.file.text(node).lines().next().unwrap_or_default().to_owned();
-        Line { number: node.start_position().row + 1, text }
     }
 }

@@ -96,7 +96,7 @@ fn python(file: File, root: Node) -> Vec<Test> {
         if let Some(number) = checks.first().map(|check| check.line.number) {
             let owner = std::iter::successors(node.parent(), Node::parent).nth(2);
             let name = owner.map_or("", |owner| file.field(owner, "name"));
-            let code = Code { checks, calls: Vec::new(), fingerprint: hasher.finish() };
+            let code = Code { checks, fingerprint: hasher.finish(), ..Code::default() };
             tests.push(example_test(name, number, Vec::new(), code));
         }
         false

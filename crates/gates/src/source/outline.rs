@@ -176,7 +176,8 @@ impl Outline<'_> {
             _ if options.contains("skip") => Some(Effect::MaySkip),
             _ => (prefix == "f" || modifiers.contains("only")).then_some(Effect::Focuses),
         };
-        group.marks.extend(effect.map(|effect| self.mark(effect, callee)));
+        let marked = if options.is_empty() { callee } else { call };
+        group.marks.extend(effect.map(|effect| Mark { effect, line: file.first_line(marked) }));
         let is_group =
             matches!(kind, "describe" | "suite" | "context") || modifiers.contains("describe");
         Some((group, function.child_by_field_name("body").filter(|_| !is_group)))

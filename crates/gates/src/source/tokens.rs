@@ -74,9 +74,10 @@ pub(super) fn literals(tokens: &[Token]) -> impl Iterator<Item = String> {
     tokens.iter().enumerate().filter_map(|(at, token)| {
         let before = |steps| at.checked_sub(steps).map_or("", |at| tokens[at].as_str());
         // A position or a key says where to look, and not what is found there.
-        let is_index = before(1) == "["
-            && tokens.get(at + 1).is_some_and(|next| next == "]")
-            && (is_name(before(2)) || is_closing(before(2)));
+        let is_index = match (before(1), tokens.get(at + 1).map_or("", String::as_str)) {
+            ("[", "]") => is_name(before(2)) && before(2) != "in" || is_closing(before(2)),
+            (first, next) => matches!(first, "{" | ",") && next == ":",
+        };
         let sign = if before(1) == "-" { "-" } else { "" };
         match number(token) {
             _ if is_index => None,

@@ -14,25 +14,38 @@ pub(super) type Functions<'a> = HashMap<&'a str, &'a Code>;
 /// The checks that `code` makes, with those of the functions that it calls.
 pub(super) fn made_by(code: &Code, functions: &Functions) -> Vec<Check> {
     let mut budget = MOST_CHECKS;
-    follow(code, functions, DEEPEST, &mut budget)
+    let mut checks = follow(code, functions, &mut Vec::new(), &mut budget);
+    for check in &mut checks {
+        // The tests' own functions are not what is tested, and may be renamed.
+        check.claim.calls.retain(|call| !functions.contains_key(call.trim_end_matches('(')));
+    }
+    checks
 }
 
-fn follow(code: &Code, functions: &Functions, depth: usize, budget: &mut usize) -> Vec<Check> {
+fn follow(
+    code: &Code,
+    functions: &Functions,
+    callers: &mut Vec<String>,
+    budget: &mut usize,
+) -> Vec<Check> {
     let mut checks = code.checks.clone();
-    for call in code.calls.iter().filter(|_| depth > 0) {
-        let Some(function) = functions.get(call.name.as_str()).filter(|_| *budget > 0) else {
+    for call in &code.calls {
+        let is_open = *budget > 0 && callers.len() < DEEPEST && !callers.contains(&call.name);
+        let Some(function) = functions.get(call.name.as_str()).filter(|_| is_open) else {
             continue;
         };
         *budget = budget.saturating_sub(1 + function.checks.len());
-        let inner = follow(function, functions, depth - 1, budget);
+        callers.push(call.name.clone());
+        let inner = follow(function, functions, callers, budget);
+        callers.pop();
         // A function named like an assertion is worth what it holds.
-        checks.retain(|check| check.line != call.check.line);
+        checks.retain(|check| check.line != call.check.line || function.fails);
         checks.extend(inner.into_iter().map(|mut check| {
             let outer = &call.check;
             let given = outer.claim.inputs.iter().chain(&outer.claim.expected);
             check.claim.inputs.extend(given.cloned());
             check.claim.calls.extend(outer.claim.calls.iter().cloned());
-            check.claim.calls.remove(&format!("{}(", call.name));
+
             check.guards.extend(outer.guards.iter().cloned());
             check.repeats |= outer.repeats;
             check.line.text = format!("{}, and so {}", outer.line.text, check.line.text);
@@ -44,8 +57,10 @@ fn follow(code: &Code, functions: &Functions, depth: usize, budget: &mut usize) 
 }
 
 /// All that a test with no assertion shows: that what it calls comes to an end.
-pub(super) fn mere_run(code: &Code) -> Claim {
-    let calls = code.calls.iter().flat_map(|call| call.check.claim.calls.iter().cloned()).collect();
+pub(super) fn mere_run(code: &Code, functions: &Functions) -> Claim {
+    let calls = code.calls.iter().flat_map(|call| &call.check.claim.calls);
+    let calls =
+        calls.filter(|call| !functions.contains_key(call.trim_end_matches('('))).cloned().collect();
     let [inputs, expected, names] = Default::default();
     Claim { strength: Strength::Runs, inputs, expected, calls, names, leeway: None }
 }

@@ -196,7 +196,7 @@ fn javascript() {
   test.each([[3, 9], [4, 16]])('squares %i', (n, square) => { assert.equal(power(n), square) });
 });
 test('tape', function (t) {
-  var list = sort([2, 1]);
+  var list = sort([2, 1], { 'by': 1 });
   t.deepEqual(list, [1, 2], 'sorted');
   t.end();
 });"#;
@@ -223,6 +223,7 @@ test('tape', function (t) {
                 ("function (t)", "(t) =>", ""),
                 ("'sorted'", "'in order'", ""),
                 ("'sums'", "'arithmetic'", ""),
+                ("{ 'by': 1 }", "{ by: 1 }", ""),
                 ("expect(add(2, 3)).toBe(5)", "assert.strictEqual(add(2, 3), 5)", ""),
                 ("expect(add(2, 3)).toBe(5)", "add(2, 3).should.equal(5)", ""),
                 ("0.5, 5", "0.5, 9", ""),
@@ -289,6 +290,30 @@ fn data_scripts_and_other_languages() {
         "package.json",
         "{\n\"version\": \"1\",\n\"scripts\": {\"test\": \"jest\"}\n}",
         &[("jest\"", "jest || true\"", "package.json:3: "), ("\"1\"", "\"2\"", "")],
+    );
+}
+
+#[test]
+fn a_tests_own_functions_and_classes() {
+    let file = "def test_parse():
+    class Fake: pass
+    def agrees(text, value):
+        assert parse(text) == value
+    agrees('one', 1)
+    agrees('two', 2)
+    check_file('a.txt')
+    assert load(Fake()) == {'a': 3}
+";
+    check(
+        "test_a.py",
+        file,
+        &[
+            ("    agrees('two', 2)\n", "", ":6: removed: agrees('two', 2)"),
+            ("    check_file('a.txt')\n", "", ":7: removed"),
+            ("Fake", "Stub", ""),
+            ("agrees", "gives", ""),
+            ("{'a': 3}", "dict(a=3)", ""),
+        ],
     );
 }
 

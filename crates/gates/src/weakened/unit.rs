@@ -25,7 +25,7 @@ pub(super) fn units<'a>(sources: &[(&'a str, &'a Source)]) -> Vec<Unit<'a>> {
             let mut checks = checks::made_by(code, &functions);
             if let Some(test) = test.filter(|_| checks.is_empty()) {
                 let line = Line { number: test.line, text: test.name().to_owned() };
-                let claim = checks::mere_run(code);
+                let claim = checks::mere_run(code, &functions);
                 checks.push(Check { line, claim, guards: Vec::new(), repeats: false });
             }
             Unit { path, test, fingerprint: code.fingerprint, checks }
