@@ -1,14 +1,54 @@
 //! Sets of paths, written as globs: what a task or a lane may touch.
 
+use std::fmt;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use serde::{Deserialize, Serialize};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Result};
 
 /// Globs from the repository's root. One that matches a folder covers all below it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<String>")]
+#[serde(try_from = "Globs")]
 pub struct Scope(Vec<String>);
+
+/// Globs as people write them: a list, or one alone.
+#[derive(Debug)]
+pub struct Globs(Vec<String>);
+
+impl<'de> Deserialize<'de> for Globs {
+    fn deserialize<D: Deserializer<'de>>(written: D) -> Result<Self, D::Error> {
+        struct OneOrMore;
+
+        impl<'de> Visitor<'de> for OneOrMore {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a glob or a list of globs")
+            }
+
+            fn visit_str<E>(self, glob: &str) -> Result<Self::Value, E> {
+                Ok(vec![glob.to_owned()])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, globs: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(globs))
+            }
+        }
+
+        written.deserialize_any(OneOrMore).map(Self)
+    }
+}
+
+impl TryFrom<Globs> for Scope {
+    type Error = Error;
+
+    fn try_from(globs: Globs) -> Result<Self> {
+        globs.0.try_into()
+    }
+}
 
 impl TryFrom<Vec<String>> for Scope {
     type Error = Error;
@@ -63,7 +103,7 @@ fn tidy(written: &str) -> Result<String> {
         "" | "." => "**",
         glob => glob,
     };
-    let invalid = |why: &dyn std::fmt::Display| {
+    let invalid = |why: &dyn fmt::Display| {
         Error::input(format!("`{written}` is not a valid glob: {why}"))
             .hint("write it from the repository's root, such as `src/**` or `**/*.py`")
     };

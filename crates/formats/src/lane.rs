@@ -5,18 +5,19 @@ mod kpis;
 
 use std::num::NonZeroU32;
 
-use provost_core::gate::{Demand, GateSettings};
+use provost_core::gate::GateSettings;
 use provost_core::id::LaneName;
 use provost_core::lane::{ALWAYS_PROTECTED, Delivery, Lane, Rule};
 use provost_core::limits::Limits;
 use provost_core::policy::Rulebook;
-use provost_core::scope::Scope;
+use provost_core::scope::{Globs, Scope};
 use provost_core::{Error, Result};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 pub use self::builtin::{builtin, builtin_named, builtin_names};
-use self::kpis::WrittenKpi;
+use self::kpis::WrittenKpis;
+pub use self::kpis::{OWN_KPIS, kpi_name, operator};
 use crate::hosts::Network;
 use crate::source::line_of;
 use crate::{Source, workflow};
@@ -43,10 +44,10 @@ struct Written {
     lane: Option<String>,
     description: Option<String>,
     delivers: Option<Delivery>,
-    kpis: Option<Vec<WrittenKpi>>,
+    kpis: Option<WrittenKpis>,
     gates: Option<GateSettings>,
     workflow: Option<Spanned<String>>,
-    workspace_roots: Option<Spanned<Vec<String>>>,
+    workspace_roots: Option<Spanned<Globs>>,
     file_globs: Option<Files>,
     commands: Option<Commands>,
     network: Option<Network>,
@@ -57,9 +58,9 @@ struct Written {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Files {
-    allow: Option<Spanned<Vec<String>>>,
-    deny: Option<Spanned<Vec<String>>>,
-    protect: Option<Spanned<Vec<String>>>,
+    allow: Option<Spanned<Globs>>,
+    deny: Option<Spanned<Globs>>,
+    protect: Option<Spanned<Globs>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -136,7 +137,7 @@ fn read(
         (written.file_globs.unwrap_or_default(), written.commands.unwrap_or_default());
     let (own_limits, fs_ops) =
         (written.limits.unwrap_or_default(), written.fs_ops.unwrap_or_default());
-    let scope = |globs: Option<Spanned<Vec<String>>>| {
+    let scope = |globs: Option<Spanned<Globs>>| {
         globs.map_or(Ok(Scope::default()), |globs| {
             let line = line_of(&globs);
             Scope::try_from(globs.value).map_err(|error| source.locate(error, line))
@@ -177,7 +178,7 @@ fn read(
             cpu_pct: own_limits.max_cpu_pct.map(NonZeroU32::get),
             ..limits
         },
-        kpis: written.kpis.into_iter().flatten().map(Demand::from).collect(),
+        kpis: written.kpis.map(Vec::from).unwrap_or_default(),
         gates: written.gates.unwrap_or_default(),
         workflow: written
             .workflow

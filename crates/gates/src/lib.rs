@@ -1,7 +1,7 @@
 //! Internal to Provost: KPIs from a tree.
 //!
-//! This crate runs nothing. It says which command tests a tree ([`detect`]), reads what that
-//! command printed ([`TestRun::read`]) and holds the result against the base's ([`judge`]).
+//! A gate measures [`Work`], and starts programs only through a [`Site`]. [`Work::test`] is the
+//! gate of the tests, and [`Work::measure`] runs all others.
 
 /// A regular expression that is compiled once, on first use.
 macro_rules! pattern {
@@ -13,19 +13,40 @@ macro_rules! pattern {
     }};
 }
 
+mod canary;
+mod data;
 mod detect;
+mod echo;
 mod feedback;
+mod indexed;
 mod judge;
+mod lint;
+mod named;
+pub mod narrative;
+mod new_tests;
+pub mod openapi;
+mod reports;
 mod run;
 mod runners;
+mod scripts;
 mod site;
+mod source;
+mod stubs;
 mod suite;
+mod tester;
+mod tests;
+mod users;
+mod weakened;
 mod work;
 
+pub use data::Tally;
 pub use detect::{detect, environment};
 pub use feedback::feedback;
 pub use judge::{judge, worth_rerun};
 pub use run::{TestRun, reconcile};
 pub use site::{Ran, Shell, Site};
+pub use stubs::added as stubs_added;
 pub use suite::{Counts, Outcome};
+pub use tester::{Tested, Tester};
+pub use tests::Verdict;
 pub use work::{Work, hold_to};

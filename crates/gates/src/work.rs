@@ -31,12 +31,30 @@ pub struct Work<'a> {
 }
 
 /// Each gate gives no KPI where it has nothing to say, or where the lane calls for none of its.
-const GATES: &[fn(&Work<'_>) -> Result<Vec<Kpi>>] = &[];
+const GATES: &[fn(&Work<'_>) -> Result<Vec<Kpi>>] = &[
+    crate::lint::measure,
+    crate::stubs::measure,
+    crate::data::schema::measure,
+    crate::data::loader::measure,
+    crate::openapi::measure,
+    crate::narrative::measure,
+    crate::echo::measure,
+    crate::indexed::measure,
+    crate::users::measure,
+];
 
 impl Work<'_> {
     /// Whether the lane calls for one of these KPIs.
     pub(crate) fn calls_for(&self, kpis: &[&str]) -> bool {
         self.lane.kpis.iter().any(|demand| kpis.contains(&demand.name.as_str()))
+    }
+
+    /// `kpi`, held to the lane's own bound if it has one.
+    pub(crate) fn as_demanded(&self, mut kpi: Kpi) -> Kpi {
+        if let Some(demand) = self.lane.kpis.iter().rfind(|demand| demand.name == kpi.name) {
+            demand.apply(&mut kpi);
+        }
+        kpi
     }
 
     /// The KPIs of all gates but that of the tests.
@@ -52,11 +70,13 @@ impl Work<'_> {
 /// Holds `kpis` to what `lane` demands, and adds those that no gate gave as not measured.
 pub fn hold_to(lane: &Lane, kpis: &mut Vec<Kpi>) {
     /// These are left out where there are no tests, or nothing was found.
-    const OPTIONAL: [&str; 6] = [
+    const OPTIONAL: [&str; 8] = [
         "test_pass_rate",
         "regressions",
         "tests_weakened",
         "tests_repaired",
+        "named_tests_failing",
+        "new_tests_fail_on_base",
         "scope_drift",
         "secrets_added",
     ];

@@ -1,5 +1,5 @@
 lane: Code-API-Design
-description: Design interfaces, as contracts and stubs. Keep what existing clients rely on.
+description: Design interfaces, as contracts. Keep what existing clients rely on.
 kpis: [openapi_valid, breaking_changes]
 
 file_globs:

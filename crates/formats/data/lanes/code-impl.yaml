@@ -1,5 +1,6 @@
 lane: Code-Impl
 description: Changes to code, with the usual toolchains and file utilities.
+kpis: [linter_pass]
 
 commands:
   allow: [

@@ -2,11 +2,22 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod breaking;
 mod detect;
 #[cfg(feature = "full-tests")]
 mod full;
+mod indexed;
 mod judge;
+mod lint;
+mod narrative;
+mod openapi;
 mod read;
+mod reports;
+mod stubs;
+mod trial;
+mod users;
+#[cfg(feature = "full-tests")]
+mod yardsticks;
 
 use provost_core::activity::Exit;
 use provost_gates::TestRun;
