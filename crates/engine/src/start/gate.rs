@@ -14,7 +14,7 @@ use provost_formats::settings::Settings;
 use provost_formats::workflow;
 use provost_workspace::Repository;
 
-use super::{LONGEST_GOAL, few_of};
+use super::{Draft, LONGEST_GOAL, few_of};
 use crate::{Driver, Engine};
 
 /// The variables in which CI services name the branch that a change is meant for.
@@ -71,18 +71,17 @@ impl Engine {
             Some(base) => Range::since(&repository, base, &head)?,
             None => self.usual_range(&repository, &head, &mut notices)?,
         };
-        if request.head.is_none() {
-            let dirty = repository.dirty()?;
-            let notice = || format!("uncommitted work is not gated: {}", few_of(&dirty));
-            notices.extend((!dirty.is_empty()).then(notice));
-        }
-        self.validate(&repository, &target)?;
-        let rules = self.rules(&repository, &target, request.flags, &mut notices)?;
+        // Each side starts git a dozen times, which is most of what the gates alone cost.
+        let (rules, draft) = side_by_side(
+            || {
+                self.validate(&repository, &target)?;
+                self.rules(&repository, &target, request.flags, &mut notices)
+            },
+            || self.draft_for_gates(repository.clone(), &head, request.head.is_none()),
+        );
+        let (rules, mut draft) = (rules?, draft?);
         let (lane, settings) = (gates_alone(rules.lane()?, &mut notices)?, &rules.settings);
-
-        let mut draft = self.draft(repository)?;
-        draft.notices = notices;
-        draft.notices.extend(draft.store.check_base(&head)?);
+        draft.notices.splice(0..0, notices);
         let revision = |commit| draft.store.tree_of(&commit).map(|tree| Revision { commit, tree });
         let (base, head) = (revision(fork)?, revision(head)?);
         let task = Task {
@@ -121,6 +120,21 @@ impl Engine {
         let gateway = self.gateway(&Settings::default())?;
         let passport = self.passport(&spec, &gateway)?;
         self.launch(draft, spec, passport, gateway, None).await
+    }
+
+    fn draft_for_gates(
+        &self,
+        repository: Repository,
+        head: &CommitId,
+        is_checked_out: bool,
+    ) -> Result<Draft> {
+        let mut draft = self.draft(repository)?;
+        draft.notices = draft.store.check_base(head)?;
+        let dirty = if is_checked_out { draft.repository.dirty()? } else { Vec::new() };
+        if !dirty.is_empty() {
+            draft.notices.push(format!("uncommitted work is not gated: {}", few_of(&dirty)));
+        }
+        Ok(draft)
     }
 
     /// The commits that the branch which they are meant for lacks, or else the last commit.
@@ -178,6 +192,13 @@ impl Range {
         }
         Ok(Self { target, fork })
     }
+}
+
+fn side_by_side<A, B: Send>(one: impl FnOnce() -> A, other: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(other);
+        (one(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 fn goal(task: Option<&str>) -> Result<String> {

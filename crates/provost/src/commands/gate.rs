@@ -1,7 +1,7 @@
 //! `provost gate`
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use provost_core::id::LaneName;
@@ -73,12 +73,12 @@ impl Args {
             Ok(run) => [junit::of_run(run), markdown::of_run(run)],
             Err(error) => [junit::of_error(error), markdown::of_error(error)],
         };
+        let exit = gated.map(|run| live::conclude(context, &run));
         let written = files.iter().zip(texts).try_for_each(|(file, text)| {
             let Some(file) = file else { return Ok(()) };
-            fs::write(file, text).map_err(|cause| unwritable(file, &cause))
+            write(file, &text).map_err(|cause| unwritable(file, &cause))
         });
-        let exit = live::conclude(context, &gated?);
-        written.map(|()| exit)
+        exit.and_then(|exit| written.map(|()| exit))
     }
 }
 
@@ -91,6 +91,18 @@ fn try_out(file: &Path) -> io::Result<()> {
         Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         Err(cause) => Err(cause),
     }
+}
+
+/// A stream such as `/dev/stdout` is added to. Any other link is replaced and not followed, since
+/// the commits under test may have put it there.
+fn write(file: &Path, text: &str) -> io::Result<()> {
+    if file.is_symlink() {
+        if file.starts_with("/dev") || file.starts_with("/proc") {
+            return File::options().append(true).open(file)?.write_all(text.as_bytes());
+        }
+        fs::remove_file(file)?;
+    }
+    fs::write(file, text)
 }
 
 fn unwritable(file: &Path, cause: &io::Error) -> Error {

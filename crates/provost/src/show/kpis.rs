@@ -82,7 +82,12 @@ pub(crate) fn lines(kpis: &[Kpi], length: Length) -> String {
     let (folded, shown): (Vec<_>, Vec<_>) = kpis.iter().partition(|kpi| is_crowded && kpi.pass);
     let row = |kpi: &&Kpi| {
         let (mark, name) = (Mark::of(kpi).painted(), one_line(&kpi.name, 60));
-        vec![mark, name, value(kpi), paint(FAINT, bound(kpi)), one_line(&kpi.detail, 300)]
+        let width = match length {
+            Length::Whole => usize::MAX,
+            Length::OneScreen if kpi.pass => 160,
+            Length::OneScreen => 300,
+        };
+        vec![mark, name, value(kpi), paint(FAINT, bound(kpi)), one_line(&kpi.detail, width)]
     };
     let rows = table(&shown.iter().map(row).collect::<Vec<_>>(), "  ");
     let mut lines = Vec::new();

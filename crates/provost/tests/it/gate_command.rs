@@ -178,3 +178,37 @@ fn the_screen_shows_some_evidence_and_the_report_all() {
     assert!(screen.lines().count() <= 36 && screen.contains("provost report"), "{screen}");
     user.provost(&["report", "last"]).exits(0).says(".provost/39.txt: the lane protects it");
 }
+
+#[test]
+fn a_report_is_not_written_through_a_link_that_the_commits_hold() {
+    let user = contributor(&[], &[("a", "a\n")]);
+    let precious = user.file("precious", "kept");
+    std::os::unix::fs::symlink(&precious, user.repo.path().join("gates.md")).unwrap();
+    user.repo.commit_all("Link");
+    let gate = user.provost(&["gate", "--markdown", "gates.md", "--junit", "/dev/stdout"]).exits(0);
+    gate.says("no model call").says("</testsuites>");
+    assert_eq!(std::fs::read_to_string(precious).unwrap(), "kept");
+    assert!(user.repo.read("gates.md").starts_with("## Provost: completed (untested)"));
+}
+
+#[test]
+fn each_kind_of_kpi_is_told_apart_and_a_crowd_of_passes_shares_a_line() {
+    let mut kpis = vec![
+        json!({"name": "close", "value": 0.89996, "min": 0.9}),
+        json!({"name": "slow", "value": 3, "max": 2, "critical": false}),
+        json!({"name": "unknown", "value": null, "max": 2, "critical": false}),
+    ];
+    kpis.extend((0..10).map(|number| json!({"name": format!("good{number}"), "value": true})));
+    let (kpis, settings) = (json!(kpis).to_string(), "[gates.commands]\nown = 'cat kpis.json'\n");
+    let user = contributor(&[("kpis.json", &kpis), ("provost.toml", settings)], &[("a", "a\n")]);
+    let screen = user.provost(&["gate", "--junit", "gates.xml"]).exits(1).stdout;
+    let screen = screen.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    for row in ["FAIL close 0.89996 ≥ 0.9", "warn slow 3 ≤ 2", "n/a unknown - ≤ 2", "good0, good1"]
+    {
+        assert!(screen.contains(row), "no `{row}` in {screen}");
+    }
+    let found = cases(&user, "gates.xml");
+    let child = |name| &found.iter().find(|case| case.0 == name).unwrap().1;
+    let children = ["close", "slow", "unknown", "good0"].map(child);
+    assert_eq!(children, ["failure", "skipped", "skipped", "system-out"]);
+}
