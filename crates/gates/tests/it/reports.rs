@@ -1,76 +1,21 @@
 //! JUnit XML and TAP files, as real commands write them.
 
-use std::process::Command;
-
-use cap_std::fs::Dir;
-use provost_core::activity::Exit;
-use provost_core::id::TreeId;
 use provost_core::scope::Scope;
-use provost_core::{Error, Result};
-use provost_gates::{Ran, Shell, Site, TestRun, Tester};
-use provost_index::store::Index;
-use provost_index::vectors::Model;
-use tempfile::TempDir;
+use provost_gates::{TestRun, Tester};
+
+use crate::trial::Trial;
 
 const PASS: &str = r#"<testsuite name="s"><testcase classname="A" name="a"/></testsuite>"#;
 const FAIL: &str =
     r#"<testsuite><testcase classname="A" name="a"><failure/></testcase></testsuite>"#;
 
-/// A plain folder as the site, with `$TEXT` set for its commands.
-struct Folder {
-    dir: TempDir,
-    files: Dir,
-    text: String,
-}
-
-impl Site for Folder {
-    fn open(&self, _: &TreeId) -> Result<Box<dyn Shell + '_>> {
-        Ok(Box::new(self))
-    }
-
-    fn recall(&self, _: &TreeId, _: &str) -> Option<Vec<u8>> {
-        None
-    }
-
-    fn keep(&self, _: &TreeId, _: &str, _: &[u8]) {}
-
-    fn index(&self) -> Result<Index> {
-        Err(Error::machine("a folder has no index"))
-    }
-
-    fn embedding_model(&self) -> Option<Model> {
-        None
-    }
-}
-
-impl Shell for &Folder {
-    fn run(&self, line: &str, _: &[(String, String)]) -> Result<Ran> {
-        let mut sh = Command::new("sh");
-        let ran = sh.args(["-c", line]).env("TEXT", &self.text).current_dir(&self.dir).output();
-        let ran = ran.unwrap();
-        let output = String::from_utf8(ran.stdout).unwrap();
-        Ok(Ran { output, exit: Exit::Code(ran.status.code().unwrap()), limit: None })
-    }
-
-    fn files(&self) -> &Dir {
-        &self.files
-    }
-
-    fn mask(&self, text: &str) -> String {
-        text.to_owned()
-    }
-}
-
-/// Runs `line` in a folder that holds `old.xml`, a passing report, and `pom.xml`.
+/// Runs `line` with `text` as `$TEXT`, on a tree with `pom.xml` and `old.xml`, a passing report.
 fn run(line: &str, text: &str, setting: Option<&str>) -> TestRun {
-    let dir = TempDir::new().unwrap();
-    let files = Dir::open_ambient_dir(&dir, cap_std::ambient_authority()).unwrap();
-    files.write("old.xml", PASS).unwrap();
-    files.write("pom.xml", "<project/>").unwrap();
-    let site = Folder { dir, files, text: text.to_owned() };
+    let site = Trial::on(&[("old.xml", PASS), ("pom.xml", "<project/>"), ("text", text)]);
     let reports = setting.map(|glob| Scope::try_from(vec![glob.to_owned()]).unwrap());
-    let tester = Tester { site: &site, line, reports: reports.as_ref() };
-    tester.run(&TreeId::new("tree")).unwrap().results
+    let line = format!("TEXT=$(cat text); {line}");
+    let tester = Tester { site: &site, line: &line, reports: reports.as_ref() };
+    tester.run(&site.base.tree).unwrap().results
 }
 
 fn written(text: &str) -> TestRun {

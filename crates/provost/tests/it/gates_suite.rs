@@ -137,8 +137,8 @@ fn the_tests_that_a_task_or_a_plan_names_must_pass() {
     says(&run, failing, "test_calc.Double.test_of_0 failed");
     says(&check(&user, &["Make test_of_0 pass."], REPAIR_0, ""), failing, "passing: test_calc");
 
-    let plan = "tasks:\n- {id: a, goal: Repair, tests: [test_of_0, test_of_100]}\n";
-    let plan = user.file("plan.yaml", plan);
+    let plan = r#"{"tasks": [{"id": "a", "goal": "Fix", "tests": ["test_of_0", "test_of_100"]}]}"#;
+    let plan = user.file("plan.json", plan);
     says(&check(&user, &["--plan", &plan], REPAIR_0, failing), failing, "test_of_100 did not run");
 }
 
