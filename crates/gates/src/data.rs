@@ -6,6 +6,7 @@ mod database;
 mod expected;
 mod files;
 mod json_lines;
+mod load;
 pub(crate) mod loader;
 mod migration;
 mod postgres;

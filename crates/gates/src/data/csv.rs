@@ -20,7 +20,7 @@ const NULLS: [&[u8]; 10] =
 pub(super) fn read(mut text: impl Read, tally: &mut Tally) -> io::Result<()> {
     let mut sample = Vec::new();
     text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample)?;
-    if sample.iter().take(100).any(|byte| *byte == 0) {
+    if sample.iter().take_while(|byte| !b"\r\n".contains(byte)).any(|byte| *byte == 0) {
         return Err(io::Error::other("it is not text; save it as CSV in UTF-8"));
     }
     let Dialect { separator, preamble, .. } = Dialect::of(&sample);
@@ -38,7 +38,7 @@ pub(super) fn read(mut text: impl Read, tally: &mut Tally) -> io::Result<()> {
             tally.filled = row.cells().map(name).collect();
         } else if row.cells().all(<[u8]>::is_empty) {
             // Spreadsheets leave such rows at the end. Among others, they are rows of nulls.
-            blanks += 1;
+            blanks += u64::from(row.ends.len() == width);
         } else if row.ends.len() != width {
             let fields = counted(row.ends.len() as u64, "field");
             tally.reject(1, line, format!("{fields}, where the header has {width}"));

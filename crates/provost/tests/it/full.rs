@@ -7,6 +7,7 @@ mod gates_canary;
 mod index;
 mod mcp;
 mod minilm;
+mod postgres;
 mod real_projects;
 mod sdks;
 mod toolchains;
