@@ -12,7 +12,7 @@ use provost_core::plan::{DEFAULT_PRIORITY, Task};
 use provost_core::policy::Origin;
 use provost_core::scope::Scope;
 use provost_core::{Error, Result};
-use provost_formats::lane::{self, LaneFile};
+use provost_formats::lane::{self, LaneFile, OWN_KPIS};
 use provost_formats::plan::{self, spell_lane};
 use provost_formats::settings::Settings;
 use provost_formats::{Source, policy, profile, workflow};
@@ -41,7 +41,11 @@ impl Findings {
         let of_kind = |kind| files.iter().filter(move |file| file.kind == kind);
 
         let workflows = findings.workflows(of_kind(Kind::Workflow));
-        let own_lanes = findings.lanes(of_kind(Kind::Lane), &workflows);
+        let has_gates = of_kind(Kind::Settings).any(|file| {
+            let settings = file.source.as_ref().ok().and_then(|it| Settings::parse(it).ok());
+            settings.is_some_and(|settings| !settings.gates.commands.is_empty())
+        });
+        let own_lanes = findings.lanes(of_kind(Kind::Lane), &workflows, has_gates);
         let lanes = own_lanes.iter().map(LaneName::as_str);
         let lanes = Vec::from_iter(lanes.chain(lane::builtin_names().map(|name| name as &str)));
         let mut agents = Vec::from_iter([BUILTIN].into_iter().chain(profile::shipped_names()));
@@ -99,11 +103,12 @@ impl Findings {
         workflows
     }
 
-    /// Returns the lanes' names.
+    /// Returns the lanes' names. The settings may have gates of the user's, which can give any KPI.
     fn lanes<'f>(
         &mut self,
         files: impl Iterator<Item = &'f File>,
         workflows: &BTreeMap<&str, Vec<Error>>,
+        has_gates: bool,
     ) -> Vec<LaneName> {
         let mut names = Vec::new();
         for file in files {
@@ -135,6 +140,9 @@ impl Findings {
                 let words = format!("{key} is not enforced on a third-party agent");
                 let line = line_of(file, key.rsplit('.').next().unwrap_or(key));
                 self.warnings.push(Error::input(words).at(&file.path, line));
+            }
+            if !has_gates && lane.gates.commands.is_empty() {
+                self.warnings.extend(lane.kpis.iter().filter_map(|it| unmeasured(file, &it.name)));
             }
             if !lane.hosts.is_empty() {
                 self.ask_trust(file, "network".to_owned());
@@ -198,4 +206,15 @@ impl Findings {
 /// The first line that begins with `key`.
 fn line_of(file: &File, key: &str) -> Option<usize> {
     file.text().lines().position(|line| line.trim_start().starts_with(key)).map(|index| index + 1)
+}
+
+/// A warning, unless Provost computes `kpi` itself.
+fn unmeasured(file: &File, kpi: &str) -> Option<Error> {
+    if OWN_KPIS.contains(&kpi) {
+        return None;
+    }
+    let guess = Some(did_you_mean(kpi, OWN_KPIS.iter().copied())).filter(|it| it.ends_with('?'));
+    let hint = guess.unwrap_or_else(|| "add a command that prints it to `gates.commands`".into());
+    let warning = Error::input(format!("no gate gives the KPI `{kpi}`, so it is never measured"));
+    Some(warning.at(&file.path, line_of(file, "kpis")).hint(hint))
 }
