@@ -2,6 +2,7 @@
 # Consecutive releases of small projects that ship their tests, for `scripts/bench gates`.
 #
 # A release is unpacked in LANGUAGE/PROJECT/VERSION, and LANGUAGE/PROJECT/test is its test command.
+# A range starts where the project's own tests pass with these tools, and has no gaps.
 
 need node nodejs
 need npm npm
@@ -52,23 +53,26 @@ from_crates() {
 
 fetch() {
   npm install --loglevel=error --prefix . --no-save --no-audit --no-fund --ignore-scripts \
-    tape@5.9.0 mocha@10.8.2 should@13.2.3 is-buffer@2.0.5 reusify@1.1.0
-  from_npm minimist 'tape test/*.js' 1.1.{0..3} 1.2.{0..8}
-  from_npm fastq 'tape test/test.js' 1.6.{0,1} 1.{7,8,9}.0 1.10.{0,1} 1.11.{0,1} 1.{12..17}.0 1.17.1
+    tape@5.9.0 mocha@10.8.2 is-buffer@2.0.5 reusify@1.1.0
+  from_npm minimist 'tape test/*.js' 1.1.3 1.2.{0..8}
+  from_npm fastq 'tape test/test.js' 1.{5,6}.0 1.6.1 1.{7,8,9}.0 1.10.{0,1} 1.11.{0,1} \
+    1.{12..17}.0 1.17.1 1.18.0 1.19.{0,1} 1.20.{0,1}
+  from_npm reusify 'tape test.js' 1.0.{0..4} 1.1.0
   from_npm shell-quote 'tape test/*.js' 1.7.{0..4} 1.8.{0..3}
   from_npm flat 'mocha -u tdd test/test.js' 2.0.{0,1} 3.0.0 4.0.0 4.1.{0,1} 5.0.{0..2}
 
   from_crates shlex 0.1.1 1.{0,1,2}.0 1.2.1 1.3.0
   from_crates pico-args 0.3.{0..4} 0.4.{0..2} 0.5.0
   from_crates shell-words 0.1.0 1.{0,1}.0
+  from_crates urlencoding 2.1.{0,2,3}
   from_crates strsim 0.9.3 0.10.0 0.11.{0,1}
 
   python3 -m venv .venv
   .venv/bin/pip install --quiet pytest==8.4.2 setuptools==80.9.0 wheel==0.45.1
   from_pypi inflection 'python3 -m pytest' 0.3.1 0.4.0 0.5.{0,1}
-  from_pypi cachetools 'PYTHONPATH=src python3 -m pytest' 4.2.{0..4} 5.{0,1}.0 5.2.{0,1} 5.3.{0..3} 5.4.0 5.5.0
-  from_pypi parse 'python3 -m unittest -v test_parse' 1.12.{0,1} 1.{13..19}.0
-  from_pypi sqlparse 'python3 -m pytest' 0.3.{0,1} 0.4.{0..3}
-  from_pypi toolz 'python3 -m pytest toolz' 0.10.0 0.11.{0..2} 0.12.{0,1}
-  from_pypi six 'python3 -m pytest test_six.py' 1.{13..17}.0
+  from_pypi cachetools 'PYTHONPATH=src python3 -m pytest' 4.0.0 4.1.{0,1} 4.2.{0..4} 5.{0,1}.0 \
+    5.2.{0,1} 5.3.{0..3} 5.4.0 5.5.{0..2}
+  from_pypi parse 'python3 -m unittest -v test_parse' 1.11.{0,1} 1.12.{0,1} 1.{13..19}.0
+  from_pypi sqlparse 'python3 -m pytest' 0.4.{0..3}
+  from_pypi toolz 'python3 -m pytest toolz' 0.12.{0,1}
 }
