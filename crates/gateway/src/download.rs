@@ -12,9 +12,17 @@ use crate::upstream::cause;
 /// How long a server may stay silent. A slow line may take as long as it needs.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// The whole body at `url`, unless it is longer than `limit` bytes. `progress` hears how many have
-/// come.
-pub async fn download(url: &str, limit: usize, progress: impl Fn(usize)) -> Result<Vec<u8>> {
+/// The whole body at `url`, unless it is longer than `limit` bytes.
+pub async fn download(url: &str, limit: usize) -> Result<Vec<u8>> {
+    download_showing(url, limit, |_| ()).await
+}
+
+/// The same, while `progress` hears how many bytes have come.
+pub async fn download_showing(
+    url: &str,
+    limit: usize,
+    progress: impl Fn(usize),
+) -> Result<Vec<u8>> {
     let url = Url::parse(url).map_err(|cause| {
         Error::input(format!("that is not a URL: {cause}"))
             .hint("write it like https://example.com/api.json")

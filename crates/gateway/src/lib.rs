@@ -25,7 +25,7 @@ pub mod transcript;
 mod upstream;
 
 pub use dialect::Dialect;
-pub use download::download;
+pub use download::{download, download_showing};
 pub use egress::{Network, Proxy};
 pub use failure::CallError;
 pub use providers::Providers;

@@ -154,7 +154,8 @@ impl ModelDownload {
         // What is there is damaged, and must not be used should the download fail.
         let _ = fs::remove_file(&path);
         let url = format!("{}/{NAME}/resolve/{REVISION}/{}", self.hub, file.name);
-        let bytes = provost_gateway::download(&url, file.bytes + (1 << 20), progress).await?;
+        let bytes =
+            provost_gateway::download_showing(&url, file.bytes + (1 << 20), progress).await?;
         if !file.matches(&bytes) {
             let (host, name) = (self.host(), file.name);
             return Err(Error::machine(format!("the {name} from {host} has the wrong SHA-256")));

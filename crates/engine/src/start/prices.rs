@@ -65,7 +65,7 @@ impl Engine {
         let source = if from.starts_with("http://") || from.starts_with("https://") {
             Source::new(
                 "the download",
-                &provost_gateway::download(from, Source::MOST_BYTES, |_| ()).await?,
+                &provost_gateway::download(from, Source::MOST_BYTES).await?,
             )?
         } else {
             Source::new(from, &read_catalog(&dir.join(from))?)?
