@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use provost_core::Result;
+use provost_core::error::Blame;
+use provost_core::{Error, Result};
 use serde::Deserialize;
 
 use super::indexer::{Found, Indexer, OFFLINE, Place, Verb, answer};
@@ -17,8 +18,29 @@ pub(super) struct Provost<'a> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
-    results: Vec<Found>,
+#[serde(rename_all = "lowercase")]
+enum Answer {
+    Error {
+        blame: Blame,
+        message: String,
+    },
+    #[serde(untagged)]
+    Found {
+        results: Vec<Found>,
+    },
+}
+
+impl Answer {
+    /// Not to know a symbol is a wrong answer, which is scored. Any other error ends the run.
+    fn results(self) -> Result<Vec<Found>> {
+        match self {
+            Self::Found { results } => Ok(results),
+            Self::Error { blame: Blame::Input, .. } => Ok(Vec::new()),
+            Self::Error { message, .. } => {
+                Err(Error::machine(format!("provost failed: {message}")))
+            }
+        }
+    }
 }
 
 impl<'a> Provost<'a> {
@@ -38,7 +60,7 @@ impl<'a> Provost<'a> {
     }
 
     fn results(&self, verb: Verb, subject: &str) -> Result<impl Iterator<Item = Found>> {
-        Ok(answer::<Answer>(self.ask(verb, subject))?.results.into_iter())
+        Ok(answer::<Answer>(self.ask(verb, subject))?.results()?.into_iter())
     }
 }
 
@@ -69,5 +91,21 @@ impl Indexer for Provost<'_> {
 
     fn search(&self, text: &str) -> Result<Vec<String>> {
         Ok(self.results(Verb::Search, text)?.map(|found| found.place.path).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_unknown_symbol_is_a_miss_and_a_fault_is_not() {
+        let count = |json| Some(Answer::deserialize(json).ok()?.results().ok()?.len());
+        let found = json!({ "results": [{ "path": "a.py", "line": 1 }], "mode": "lexical" });
+        assert_eq!(count(found), Some(1));
+        assert_eq!(count(json!({ "error": Error::input("no definition") })), Some(0));
+        assert_eq!(count(json!({ "error": Error::machine("no room") })), None);
     }
 }
