@@ -4,10 +4,12 @@
 //! items hold no strings, so that a question can load the facts of hundreds of files.
 
 mod mentions;
+mod outline;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::mentions::{Mention, Renaming};
+pub(crate) use self::outline::Outline;
 
 macro_rules! position {
     ($(#[$doc:meta] $name:ident,)*) => {$(
@@ -262,41 +264,5 @@ impl Facts {
     pub fn list(&self, List(start, length): List) -> &[ExpressionId] {
         let items = self.lists.get(start as usize..).and_then(|rest| rest.get(..length.into()));
         items.unwrap_or_default()
-    }
-
-    /// A definition.
-    pub fn definition(&self, DefinitionId(id): DefinitionId) -> Option<&Definition> {
-        self.definitions.get(id as usize)
-    }
-
-    /// A scope.
-    pub fn scope(&self, ScopeId(id): ScopeId) -> Option<&Scope> {
-        self.scopes.get(id as usize)
-    }
-
-    /// A scope and those around it, innermost first.
-    pub fn outwards(&self, from: ScopeId) -> impl Iterator<Item = (ScopeId, &Scope)> {
-        let with_scope = |id| Some((id, self.scope(id)?));
-        std::iter::successors(with_scope(from), move |(id, scope)| {
-            with_scope(scope.parent.filter(|parent| parent < id)?)
-        })
-    }
-
-    /// A definition's name with those of the definitions around it, such as `QuerySet.filter`.
-    pub fn qualified(&self, definition: &Definition) -> String {
-        let around = self.outwards(definition.scope).filter_map(|(_, scope)| match scope.extends {
-            Some(extended) => self.last_name(extended),
-            None => Some(self.definition(scope.owner?)?.name),
-        });
-        let names = std::iter::once(definition.name).chain(around);
-        let mut names: Vec<_> = names.map(|name| self.string(name)).collect();
-        names.reverse();
-        names.join(".")
-    }
-
-    /// The text of a string.
-    pub fn string(&self, StringId(id): StringId) -> &str {
-        let end = |id: u32| self.string_ends.get(id as usize).map_or(0, |end| *end as usize);
-        self.strings.get(id.checked_sub(1).map_or(0, end)..end(id)).unwrap_or_default()
     }
 }

@@ -14,6 +14,7 @@ mod names;
 mod overloads;
 mod python;
 mod readers;
+mod table;
 mod traits;
 mod values;
 
@@ -25,6 +26,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::dependents::{IMPACT_DEPTH, Impact};
 use self::modules::{Module, Modules};
+use self::table::Tables;
 use self::values::{Site, Value};
 use crate::answer::Symbol;
 use crate::facts::{Definition, DefinitionId, ExpressionId, Facts, Mention, ScopeId};
@@ -34,7 +36,7 @@ use crate::view::{FileId, View};
 /// How many steps of resolution may wait on each other.
 const MAX_DEPTH: u32 = 96;
 /// More files than this are loaded on all cores.
-const MANY_FILES: usize = 32;
+const MANY_FILES: usize = 3;
 
 /// The graph of one view. It remembers what it has worked out, so use one for related questions.
 pub struct Graph<'v> {
@@ -43,7 +45,7 @@ pub struct Graph<'v> {
     depth: Cell<u32>,
     /// The class that `self` is of, while a method that it inherits is read on its behalf.
     heir: Cell<Option<Place>>,
-    names: Memo<FileId, names::Table<'v>>,
+    tables: Tables<'v>,
     values: Memo<(Site, ExpressionId, Option<Place>), Vec<Value>>,
     wildcards: Memo<(FileId, ScopeId, &'v str), Vec<Value>>,
     packages: Memo<Module, Vec<FileId>>,
@@ -69,7 +71,7 @@ impl<'v> Graph<'v> {
             modules: Modules::new(view),
             depth: Cell::new(0),
             heir: Cell::new(None),
-            names: Memo::default(),
+            tables: Tables::new(view),
             values: Memo::default(),
             wildcards: Memo::default(),
             packages: Memo::default(),
@@ -117,40 +119,46 @@ impl<'v> Graph<'v> {
 
     /// A place is only ever made from a definition that exists.
     fn definition(&self, place: Place) -> &'v Definition {
-        &self.facts(place.file).definitions[place.id.0 as usize]
+        &self.view.outline(place.file).definitions[place.id.0 as usize]
     }
 
     fn place(&self, file: FileId, id: DefinitionId) -> Option<Place> {
-        self.facts(file).definition(id).map(|_| Place { file, id })
+        self.view.outline(file).definition(id).map(|_| Place { file, id })
     }
 
     fn places(&self, file: FileId) -> impl Iterator<Item = Place> + use<> {
-        (0..self.facts(file).definitions.len() as u32)
+        (0..self.view.outline(file).definitions.len() as u32)
             .map(move |id| Place { file, id: DefinitionId(id) })
     }
 
     fn name(&self, place: Place) -> &'v str {
-        self.facts(place.file).string(self.definition(place).name)
+        self.view.outline(place.file).string(self.definition(place).name)
     }
 
     fn qualified(&self, place: Place) -> String {
-        self.facts(place.file).qualified(self.definition(place))
+        self.view.outline(place.file).qualified(self.definition(place))
     }
 
     /// Every definition of a bare name.
     fn named(&self, name: &str) -> Vec<Place> {
-        let files = self.view.mentioning(Mention::Defines, name).into_iter();
-        files.flat_map(|file| self.places(file)).filter(|place| self.name(*place) == name).collect()
+        let view = self.view;
+        let in_file = |&file: &FileId| {
+            let facts = view.outline(file);
+            let name = facts.find(name);
+            let named = facts.definitions.iter().zip(0..).filter(move |it| Some(it.0.name) == name);
+            named.map(move |(_, id)| Place { file, id: DefinitionId(id) })
+        };
+        match view.mentioning(Mention::Defines, name) {
+            files if files.len() > MANY_FILES => files.par_iter().flat_map_iter(in_file).collect(),
+            files => files.iter().flat_map(in_file).collect(),
+        }
     }
 
     /// The files that mention `name`, among those whose code can refer to that of `near`.
     fn mentioning(&self, how: Mention, name: &str, near: FileId) -> Vec<FileId> {
         let mut files = self.view.mentioning(how, name);
         files.retain(|file| self.can_link(*file, near));
-        if files.len() > MANY_FILES {
-            let view = self.view;
-            files.par_iter().for_each(|file| _ = view.facts_ref(*file));
-        }
+        self.tables.prepare(&files);
         files
     }
 
@@ -165,9 +173,8 @@ impl<'v> Graph<'v> {
 
     /// The definitions around a scope, innermost first.
     fn owners(&self, file: FileId, scope: ScopeId) -> impl Iterator<Item = Place> {
-        self.facts(file)
-            .outwards(scope)
-            .filter_map(move |(_, scope)| self.place(file, scope.owner?))
+        let around = self.view.outline(file).outwards(scope);
+        around.filter_map(move |(_, scope)| self.place(file, scope.owner?))
     }
 
     fn is_local(&self, place: Place) -> bool {
@@ -181,7 +188,7 @@ impl<'v> Graph<'v> {
     }
 
     fn symbol(&self, place: Place) -> Symbol {
-        let (facts, definition) = (self.facts(place.file), self.definition(place));
+        let (facts, definition) = (self.view.outline(place.file), self.definition(place));
         Symbol {
             path: self.view.file(place.file).path.clone(),
             line: definition.line,

@@ -17,3 +17,10 @@ pub mod tree;
 pub mod vectors;
 pub mod view;
 pub mod words;
+
+/// Makes this thread one of those that work on all cores, where it would else sleep while they do.
+/// It is for a process that ends after one question, and comes before any other use of the index.
+pub fn enlist_this_thread() {
+    // If there are workers already, they will do.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+}

@@ -61,11 +61,11 @@ pub fn search(view: &View, text: &str, k: usize, vectors: Option<&Vectors>) -> R
     let (mut ranked, embedded) = match vectors {
         None => (lexical(k), None),
         Some(vectors) => {
-            let nearest = || vectors.nearest(view, query.text, chunks as usize);
+            let nearest = || vectors.nearest(view, query.text, 10 * DEPTH);
             let (ranked, nearest) = rayon::join(|| lexical(k.max(DEPTH)), nearest);
             let nearest = nearest?;
             let share = (nearest.embedded > 0).then(|| nearest.embedded as f32 / chunks as f32);
-            (fusion::fuse(view, &query, &priors, ranked, &nearest.hits), share)
+            (fusion::fuse(view, &query, &priors, ranked, &nearest), share)
         }
     };
     ranked.truncate(k);
@@ -94,7 +94,7 @@ fn sort(ranked: &mut [Ranked]) {
 fn hit(view: &View, Ranked { file, chunk, score }: Ranked) -> Option<Hit> {
     let chunk = *view.chunks(file).get(chunk as usize)?;
     let symbol = chunk.definition.and_then(|id| {
-        let facts = view.facts(file);
+        let facts = view.outline(file);
         Some(facts.qualified(facts.definition(id)?))
     });
     let path = view.file(file).path.clone();

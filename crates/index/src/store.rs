@@ -3,6 +3,7 @@
 //! No file here is ever changed in place. Readers take no lock, and writers take turns, so that
 //! what two of them need is parsed once.
 
+mod bucket;
 mod ingest;
 pub(crate) mod manifest;
 pub(crate) mod seal;
@@ -80,14 +81,18 @@ impl Index {
         self.update(commit, true, progress)
     }
 
-    /// Asks a question of the tree as it is now. See [`View::ask`].
+    /// Asks a question of the tree as it is now. It may be put more than once, to an outdated view
+    /// too, but only the answer of a fresh and undamaged one is given.
     pub fn ask<T>(
         &self,
         tree: &Tree,
         progress: Observer<'_>,
-        question: impl FnMut(&View) -> T,
+        mut question: impl FnMut(&View) -> T,
     ) -> Result<T> {
-        self.refresh(tree, progress)?.ask_showing(progress, question)
+        match self.ask_unchanged(tree, &mut question) {
+            Some(answer) => Ok(answer),
+            None => self.refresh(tree, progress)?.ask_showing(progress, question),
+        }
     }
 
     /// The ids of the commits that it keeps.
@@ -99,17 +104,35 @@ impl Index {
         commits
     }
 
-    fn update(&self, tree: &Tree, keep: bool, progress: Observer<'_>) -> Result<View> {
+    /// What was last stored of a tree, and the contents of all trees.
+    fn load(&self, tree: &Tree) -> Result<(Option<Manifest>, Shelf)> {
         let file = self.manifest_file(tree);
         let (before, shelf) = rayon::join(|| Manifest::load(&file), || Shelf::open(&self.folder));
-        let shelf = self.explain(shelf)?;
+        Ok((before, self.explain(shelf)?))
+    }
+
+    /// Asks the tree's last view while the other cores check the tree, and gives the answer only
+    /// if nothing has changed.
+    fn ask_unchanged<T>(&self, tree: &Tree, question: impl FnOnce(&View) -> T) -> Option<T> {
+        let (Some(manifest), shelf) = self.load(tree).ok()? else { return None };
+        let mut is_unchanged = false;
+        let answer = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| is_unchanged = tree.is_unchanged(&manifest));
+            let view = View::new((self, tree), &manifest, shelf, 0)?;
+            Some(question(&view)).filter(|_| !view.drop_damaged())
+        });
+        // The answer need not wait while every name is freed.
+        rayon::spawn(move || drop(manifest));
+        answer.filter(|_| is_unchanged)
+    }
+
+    fn update(&self, tree: &Tree, keep: bool, progress: Observer<'_>) -> Result<View> {
+        let (file, (before, shelf)) = (self.manifest_file(tree), self.load(tree)?);
         let mut manifest = tree.scan(before.as_ref())?;
         manifest.is_snapshot = keep || before.as_ref().is_some_and(|it| it.is_snapshot);
         if before.as_ref() == Some(&manifest)
             && let Some(view) = View::new((self, tree), &manifest, shelf, 0)
         {
-            // The question need not wait while every name is freed.
-            rayon::spawn(move || drop((before, manifest)));
             return Ok(view);
         }
         let (_turn, mut parsed) = (self.explain(self.take_turn(progress))?, 0);

@@ -1,5 +1,6 @@
 //! The files that a view shows: those of a folder, or those of a commit.
 
+mod check;
 mod rules;
 mod scan;
 pub(crate) mod text;
@@ -128,6 +129,14 @@ impl Tree {
         matches!(&self.source, Source::Folder(folder) if rules::ignores(folder, path))
     }
 
+    /// Whether `manifest`, which is its own, surely still holds.
+    pub(crate) fn is_unchanged(&self, manifest: &Manifest) -> bool {
+        match &self.source {
+            Source::Folder(folder) => check::is_unchanged(folder, manifest),
+            Source::Commit(_) => true,
+        }
+    }
+
     /// Lists the tree. What has not changed since `before` keeps its state.
     pub(crate) fn scan(&self, before: Option<&Manifest>) -> Result<Manifest> {
         let mut manifest = match (&self.source, before) {
@@ -172,6 +181,10 @@ impl Tree {
 }
 
 impl Folder {
+    fn withholds(&self, path: &str) -> bool {
+        self.withheld.iter().any(|is_withheld| is_withheld(path))
+    }
+
     fn read(&self, path: &str) -> Result<Vec<u8>, Flaw> {
         // The file may have become a link or a pipe since it was listed.
         let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();

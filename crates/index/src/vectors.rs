@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use provost_core::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::behind::Behind;
 pub use self::bert::WIDTH;
@@ -60,6 +60,8 @@ pub struct Nearest {
     pub hits: Vec<Near>,
     /// How many of the view's chunks have a vector, and so were compared.
     pub embedded: u64,
+    /// The files that those are of. A file has all of its vectors or none.
+    pub files: FxHashSet<FileId>,
 }
 
 impl Vectors {
@@ -99,12 +101,13 @@ impl Vectors {
         let probe = Probe::new(&self.space.model.embed(&[gist])?[0]);
 
         let files = files_by_key(view);
-        let mut hits = Vec::new();
+        let (mut hits, mut whole) = (Vec::new(), FxHashSet::default());
         let scanned = shelf.scan(|key, rows| {
             let copies = files.get(&key).into_iter().flatten();
             for &file in copies.filter(|id| view.file(**id).chunks as usize == rows.len()) {
                 let near = |(chunk, row)| Near { file, chunk, score: probe.cosine(row) };
                 hits.extend((0..).zip(rows).map(near));
+                whole.insert(file);
             }
         });
         // The search then says that it is lexical, and the next fill starts over.
@@ -121,7 +124,7 @@ impl Vectors {
             hits.truncate(n);
         }
         hits.sort_unstable_by(order);
-        Ok(Nearest { hits, embedded })
+        Ok(Nearest { hits, embedded, files: whole })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The index as one tree sees it, at one moment. It shows nothing of any other tree.
 
 mod census;
+mod parts;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -10,14 +11,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::census::{Census, Flaw};
-use crate::chunk::{Chunk, Cut};
+use crate::chunk::Chunk;
 use crate::facts::{Facts, Mention};
 use crate::language::{self, Language};
 use crate::store::manifest::{Manifest, State};
 use crate::store::segment::Row;
 use crate::store::shelf::{Place, Shelf};
-use crate::store::{Index, Observer, analyse};
-use crate::tree::{Tree, text};
+use crate::store::{Index, Observer};
+use crate::tree::Tree;
 use crate::words::Word;
 
 /// A position in [`View::files`].
@@ -86,6 +87,7 @@ struct Shared {
     /// For each file, the next one with the same content.
     twins: Vec<Option<FileId>>,
     facts: Vec<OnceLock<Arc<Facts>>>,
+    outlines: Vec<OnceLock<Option<Arc<Facts>>>>,
     chunks: Vec<OnceLock<Arc<[Chunk]>>>,
     totals: Totals,
     census: Census,
@@ -108,8 +110,8 @@ impl View {
         shelf: Shelf,
         parsed: usize,
     ) -> Option<Self> {
-        let (mut files, mut totals, mut census) =
-            (Vec::new(), Totals::default(), Census::default());
+        let mut files = Vec::with_capacity(manifest.entries().count());
+        let (mut totals, mut census) = (Totals::default(), Census::default());
         for (folder, entry) in manifest.entries() {
             let path = [folder, &entry.name].concat();
             match entry.state {
@@ -143,6 +145,7 @@ impl View {
             tree: tree.clone(),
             shelf,
             facts: vec![OnceLock::new(); files.len()],
+            outlines: vec![OnceLock::new(); files.len()],
             chunks: vec![OnceLock::new(); files.len()],
             files,
             holders,
@@ -168,12 +171,17 @@ impl View {
         // Each round is rid of one segment at least.
         for _ in 0..self.0.shelf.segments.len() + 2 {
             let answer = question(&view);
-            if !view.0.shelf.drop_damaged() {
+            if !view.drop_damaged() {
                 return Ok(answer);
             }
             view = self.0.index.refresh(&self.0.tree, progress)?;
         }
         Err(self.0.index.unmendable())
+    }
+
+    /// Removes the segments in which a read met damage, and says whether there were any.
+    pub(crate) fn drop_damaged(&self) -> bool {
+        self.0.shelf.drop_damaged()
     }
 
     /// Its files, in the order of their paths.
@@ -204,29 +212,6 @@ impl View {
         let first = self.0.files.partition_point(|file| file.path < prefix);
         let count = self.0.files[first..].partition_point(|file| file.path.starts_with(&prefix));
         (first as u32..(first + count) as u32).map(FileId)
-    }
-
-    /// What a file says.
-    pub fn facts(&self, id: FileId) -> Arc<Facts> {
-        self.facts_cell(id).clone()
-    }
-
-    /// The same, for as long as the view lives.
-    pub fn facts_ref(&self, id: FileId) -> &Facts {
-        self.facts_cell(id)
-    }
-
-    /// The pieces of a file that search finds.
-    pub fn chunks(&self, id: FileId) -> Arc<[Chunk]> {
-        let (shelf, place) = (&self.0.shelf, self.file(id).place);
-        let load = || shelf.segments[place.segment].load(shelf.content(place).chunks);
-        let chunks = || load().unwrap_or_else(|| self.salvage(id).1.chunks).into();
-        self.0.chunks[id.0 as usize].get_or_init(chunks).clone()
-    }
-
-    /// A file's text, read from the tree, unless it has changed since the view was made.
-    pub fn text(&self, id: FileId) -> Option<String> {
-        Some(text::decode(&self.bytes(id)?).0.into_owned())
     }
 
     /// The files that mention a name in some way, in order.
@@ -265,23 +250,6 @@ impl View {
     /// How many files had to be parsed to make it.
     pub fn parsed(&self) -> usize {
         self.0.parsed
-    }
-
-    fn facts_cell(&self, id: FileId) -> &Arc<Facts> {
-        let (shelf, place) = (&self.0.shelf, self.file(id).place);
-        let load = || shelf.segments[place.segment].load(shelf.content(place).facts);
-        let facts = || Arc::new(load().unwrap_or_else(|| self.salvage(id).0));
-        self.0.facts[id.0 as usize].get_or_init(facts)
-    }
-
-    /// Stands in for a damaged part, so that the question under way can come to its end.
-    fn salvage(&self, id: FileId) -> (Facts, Cut, Option<Flaw>) {
-        analyse(self.file(id).language, &self.bytes(id).unwrap_or_default())
-    }
-
-    fn bytes(&self, id: FileId) -> Option<Vec<u8>> {
-        let file = self.file(id);
-        self.0.tree.read(&file.path).filter(|bytes| Key::of(file.language, bytes) == file.key)
     }
 
     fn each_holder(&self, term: u64, mut visit: impl FnMut(FileId, &[Row])) {

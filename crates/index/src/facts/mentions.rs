@@ -66,7 +66,7 @@ impl Facts {
         found.dedup();
         let mut found: Vec<_> = found.into_iter().map(|(how, id)| (how, self.string(id))).collect();
         for (_, imported) in self.imports() {
-            found.extend(self.words(imported).into_iter().map(|word| (Mention::Imports, word)));
+            found.extend(self.words(imported).map(|word| (Mention::Imports, word)));
         }
         found.sort_unstable();
         found.dedup();
@@ -86,7 +86,7 @@ impl Facts {
     }
 
     /// The words that spell an imported path, such as `a`, `b` and `c` for `from a.b import c`.
-    pub fn words(&self, path: ExpressionId) -> Vec<&str> {
+    pub fn words(&self, path: ExpressionId) -> impl Iterator<Item = &str> {
         let names = self.chain(path).filter_map(|part| match part {
             Expression::Name(_, id) | Expression::Member(_, id) | Expression::Module(id) => {
                 Some(id)
@@ -94,7 +94,7 @@ impl Facts {
             _ => None,
         });
         let words = names.flat_map(|id| self.string(id).split(['.', '/', ':', '\\']));
-        words.filter(|word| !word.is_empty()).collect()
+        words.filter(|word| !word.is_empty())
     }
 
     /// Each new name for something that has one already.

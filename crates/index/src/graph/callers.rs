@@ -8,7 +8,7 @@ use super::guess::Guesser;
 use super::values::{Site, Value};
 use super::{Graph, Place};
 use crate::answer::Symbol;
-use crate::facts::{Call, Expression, Kind, Mention, ScopeId};
+use crate::facts::{Call, Expression, Facts, Kind, Mention, ScopeId};
 use crate::language::Language;
 use crate::view::FileId;
 
@@ -89,20 +89,8 @@ impl<'v> Graph<'v> {
         let mut uses = Vec::new();
         for file in files {
             let facts = self.facts(file);
-            for call in &facts.calls {
+            for call in candidates(facts, &names, !constructed.is_empty()) {
                 let name = facts.last_name(call.callee).map(|name| facts.string(name));
-                let is_own_type = || {
-                    name == Some("cls")
-                        || matches!(
-                            facts.expression(call.callee),
-                            Expression::OwnType(_) | Expression::Super(_)
-                        )
-                };
-                if !(name.is_some_and(|name| names.contains(&name))
-                    || !constructed.is_empty() && is_own_type())
-                {
-                    continue;
-                }
                 let (reached, is_unresolved) = self.reached(file, call);
                 let is_reached = reached.iter().any(|place| same.contains(place));
                 let is_sure =
@@ -230,4 +218,18 @@ impl<'v> Graph<'v> {
         }
         names
     }
+}
+
+/// The calls by one of `names`, and for what `constructs` those of a class by its own code.
+fn candidates<'f>(
+    facts: &'f Facts,
+    names: &[&str],
+    constructs: bool,
+) -> impl Iterator<Item = &'f Call> + use<'f> {
+    let names = names.iter().copied().chain(constructs.then_some("cls"));
+    let names = Vec::from_iter(names.filter_map(|name| facts.find(name)));
+    facts.calls.iter().filter(move |call| match facts.expression(call.callee) {
+        Expression::OwnType(_) | Expression::Super(_) => constructs,
+        _ => facts.last_name(call.callee).is_some_and(|name| names.contains(&name)),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use provost_core::Result;
+use provost_core::{Error, Result};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -67,7 +67,13 @@ impl Graph<'_> {
     /// What depends on a file or a symbol by calls, imports and inheritance, up to `depth` steps.
     pub fn impact_set(&self, subject: &str, depth: u32) -> Result<Impact> {
         let file = self.file_at(subject);
-        let asked = if file.is_some() { Vec::new() } else { self.subjects(subject)? };
+        let asked = if file.is_some() { Vec::new() } else { self.find(subject) };
+        if file.is_none() && asked.is_empty() {
+            let message = format!("no file or definition `{}` is indexed", subject.escape_debug());
+            return Err(Error::input(message).hint(
+                "give a file's path, a name, a dotted suffix such as `Class.method`, or PATH:LINE",
+            ));
+        }
         let places: Vec<_> = match file {
             Some(file) => self.places(file).filter(|place| !self.is_local(*place)).collect(),
             None => asked.iter().flat_map(|place| self.with_members(*place)).collect(),
@@ -267,7 +273,7 @@ impl Graph<'_> {
                 .into_iter()
                 .chain([*path])
                 .flat_map(|id| self.evaluate(Site { file, line: *line }, id));
-            word.is_none_or(|word| facts.words(*path).contains(&word))
+            word.is_none_or(|word| facts.words(*path).any(|it| it == word))
                 && values.any(|value| is_it(&value))
         };
         facts

@@ -18,6 +18,10 @@ impl Graph<'_> {
     /// The definitions that a question is about. That there is none is an error.
     pub(super) fn subjects(&self, symbol: &str) -> Result<Vec<Place>> {
         let found = self.find(symbol);
+        if found.is_empty() && self.file_at(symbol).is_some() {
+            let message = format!("`{}` is a file, not a symbol", symbol.escape_debug());
+            return Err(Error::input(message).hint("ask for its impact, or add :LINE"));
+        }
         if found.is_empty() {
             let hint = "give a name, a dotted suffix such as `Class.method`, or PATH:LINE";
             return Err(Error::input(format!(
@@ -33,7 +37,7 @@ impl Graph<'_> {
         self.view.find(path.trim().replace('\\', "/").trim_start_matches("./"))
     }
 
-    fn find(&self, symbol: &str) -> Vec<Place> {
+    pub(super) fn find(&self, symbol: &str) -> Vec<Place> {
         let symbol = symbol.trim().trim_end_matches("()");
         if let Some((path, line)) = symbol.rsplit_once(':')
             && let (Some(file), Ok(line)) = (self.file_at(path), line.parse())
@@ -46,7 +50,7 @@ impl Graph<'_> {
             .collect();
         let Some((name, outer)) = parts.split_last() else { return Vec::new() };
         let mut found = self.named(name);
-        found.retain(|place| self.is_under(*place, outer));
+        found.retain(|place| outer.is_empty() || self.is_under(*place, outer));
         if found.is_empty() {
             found = self.named(symbol);
         }

@@ -44,7 +44,7 @@ impl<'v> Graph<'v> {
     }
 
     pub(super) fn is_member(&self, place: Place) -> bool {
-        let facts = self.facts(place.file);
+        let facts = self.view.outline(place.file);
         facts.scope(self.definition(place).scope).is_some_and(|scope| {
             let owner = scope.owner.and_then(|owner| facts.definition(owner));
             scope.extends.is_some() || owner.is_some_and(|owner| owner.kind.is_type())
@@ -92,7 +92,8 @@ impl<'v> Graph<'v> {
             let mut own = self.on_behalf(of, holder, || self.own(holder, name));
             own.retain(|new| match new.place().filter(|_| arity(new).is_some()) {
                 Some(base) => !found.iter().any(|old| {
-                    arity(old).is_some() && old.place().is_some_and(|it| self.can_override(it, base))
+                    arity(old).is_some()
+                        && old.place().is_some_and(|it| self.can_override(it, base))
                 }),
                 None => !is_java || found.iter().all(|old| arity(old).is_some()),
             });

@@ -1,9 +1,5 @@
 //! What a bare name means: scopes, shadowing, imports and re-exports.
 
-use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
-
 use super::modules::Module;
 use super::values::{Site, Value, or_foreign};
 use super::{Graph, Place};
@@ -13,16 +9,6 @@ use crate::view::FileId;
 
 /// How many assignments to one name are followed.
 const MAX_BINDINGS: usize = 16;
-
-/// The names of each scope of a file.
-pub(super) type Table<'v> = Rc<FxHashMap<(ScopeId, &'v str), Entry<'v>>>;
-
-#[derive(Default)]
-pub(super) struct Entry<'v> {
-    definitions: Vec<Place>,
-    /// By line.
-    bindings: Vec<&'v Binding>,
-}
 
 impl<'v> Graph<'v> {
     /// What `name` means in the scope `from`.
@@ -77,9 +63,12 @@ impl<'v> Graph<'v> {
         from: ScopeId,
         name: &'v str,
     ) -> Option<&'v Binding> {
-        let table = self.table(file);
-        let entry = self.facts(file).outwards(from).find_map(|(id, _)| table.get(&(id, name)))?;
-        entry.bindings.last().copied()
+        let table = self.tables.of(file);
+        let has_it = |id: &ScopeId| {
+            !table.bindings(*id, name).is_empty() || table.definitions(*id, name).next().is_some()
+        };
+        let scope = self.facts(file).outwards(from).map(|(id, _)| id).find(has_it)?;
+        table.bindings(scope, name).last().map(|(_, binding)| *binding)
     }
 
     /// A member that is named without `this`.
@@ -170,7 +159,10 @@ impl<'v> Graph<'v> {
                     }
                 }
                 found.retain(|value| {
-                    !matches!(value, Value::Foreign | Value::Unknown | Value::Module(Module::Package(_)))
+                    !matches!(
+                        value,
+                        Value::Foreign | Value::Unknown | Value::Module(Module::Package(_))
+                    )
                 });
                 if !found.is_empty() {
                     break;
@@ -209,9 +201,9 @@ impl<'v> Graph<'v> {
     }
 
     fn defined(&self, file: FileId, scope: ScopeId, name: &'v str) -> Vec<Value> {
-        let table = self.table(file);
-        let places = table.get(&(scope, name)).into_iter().flat_map(|entry| &entry.definitions);
-        places.take(4 * MAX_BINDINGS).flat_map(|place| self.meaning(*place)).collect()
+        let table = self.tables.of(file);
+        let places = table.definitions(scope, name).map(|id| Place { file, id });
+        places.take(4 * MAX_BINDINGS).flat_map(|place| self.meaning(place)).collect()
     }
 
     /// The values that may hold on `line`: the last one assigned, and so on back past branches.
@@ -222,17 +214,17 @@ impl<'v> Graph<'v> {
         name: &'v str,
         line: Option<u32>,
     ) -> Vec<Value> {
-        let table = self.table(file);
-        let Some(Entry { bindings, .. }) = table.get(&(scope, name)) else { return Vec::new() };
+        let table = self.tables.of(file);
+        let bindings = table.bindings(scope, name);
         let earlier =
-            line.map_or(0, |line| bindings.partition_point(|binding| binding.line < line));
+            line.map_or(0, |line| bindings.partition_point(|(_, binding)| binding.line < line));
         let candidates = if earlier > 0 { &bindings[..earlier] } else { bindings };
         let mut found = Vec::new();
-        let holds = |binding: &&&Binding| match self.facts(file).expression(binding.value) {
+        let holds = |binding: &&Binding| match self.facts(file).expression(binding.value) {
             Expression::Narrowed(..) => earlier > 0 && line <= Some(binding.branch_end),
             _ => true,
         };
-        for binding in candidates.iter().rev().filter(holds).take(MAX_BINDINGS) {
+        for binding in candidates.iter().rev().map(|it| it.1).filter(holds).take(MAX_BINDINGS) {
             found.extend(self.evaluate(Site { file, line: binding.line }, binding.value));
             if earlier > 0 && line <= Some(binding.branch_end) {
                 break;
@@ -251,28 +243,5 @@ impl<'v> Graph<'v> {
             _ => {}
         }
         values
-    }
-
-    fn table(&self, file: FileId) -> Table<'v> {
-        let mut tables = self.names.borrow_mut();
-        let table = tables.entry(file).or_insert_with(|| {
-            let facts = self.facts(file);
-            let mut table = FxHashMap::<_, Entry>::default();
-            table.reserve(facts.definitions.len() + facts.bindings.len());
-            for place in self.places(file) {
-                let key = (self.definition(place).scope, self.name(place));
-                table.entry(key).or_default().definitions.push(place);
-            }
-            for binding in &facts.bindings {
-                table
-                    .entry((binding.scope, facts.string(binding.name)))
-                    .or_default()
-                    .bindings
-                    .push(binding);
-            }
-            table.values_mut().for_each(|entry| entry.bindings.sort_by_key(|binding| binding.line));
-            Rc::new(table)
-        });
-        Rc::clone(table)
     }
 }

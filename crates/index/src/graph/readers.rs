@@ -14,10 +14,8 @@ impl Graph<'_> {
         for name in self.names_of(target) {
             for file in self.mentioning(Mention::Reads, name, target.file) {
                 let facts = self.facts(file);
-                for read in &facts.reads {
-                    if facts.last_name(read.callee).is_none_or(|last| facts.string(last) != name) {
-                        continue;
-                    }
+                let Some(id) = facts.find(name) else { continue };
+                for read in facts.reads.iter().filter(|it| facts.last_name(it.callee) == Some(id)) {
                     let (reached, is_unresolved) = self.reached(file, read);
                     let guess = !reached.contains(&target);
                     let may_be = is_telling

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::query::{Query, listed};
 use crate::view::{FileId, View};
-use crate::words;
 
 /// BM25's customary constants: how soon repeats stop counting, and how much length matters.
 const K1: f32 = 1.2;
@@ -93,8 +92,11 @@ impl Matches {
 fn paths_with(view: &View, query: &Query) -> Vec<Vec<FileId>> {
     let positions: FxHashMap<_, _> = query.words.iter().map(|(word, _)| *word).zip(0..).collect();
     let mut found = vec![Vec::new(); query.words.len()];
-    let asked = |text, into: &mut Vec<usize>| {
-        words::each(text, |word| into.extend(positions.get(&word)));
+    // The same few names make up most paths.
+    let mut spellings = FxHashMap::default();
+    let mut asked = |text, into: &mut Vec<usize>| {
+        let words = spellings.entry(text).or_insert_with(|| listed(text));
+        into.extend(words.iter().filter_map(|word| positions.get(word)));
     };
     // Neighbours share their folder, which is most of a path.
     let (mut last_folder, mut shared, mut own) = ("", 0, Vec::new());
@@ -104,7 +106,7 @@ fn paths_with(view: &View, query: &Query) -> Vec<Vec<FileId>> {
         own.truncate(shared);
         if folder != last_folder {
             own.clear();
-            asked(folder, &mut own);
+            folder.split('/').for_each(|name| asked(name, &mut own));
             (last_folder, shared) = (folder, own.len());
         }
         asked(name, &mut own);

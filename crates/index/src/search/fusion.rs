@@ -3,12 +3,12 @@
 //! Vectors fill in over minutes. Plain rank fusion would meanwhile count the embedded chunks twice
 //! and the others once, so here the embedded ones only trade places with each other.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::query::Query;
 use super::role::{Priors, Role};
-use super::{DEPTH, Ranked, sort, spread};
-use crate::vectors::Near;
+use super::{Ranked, sort, spread};
+use crate::vectors::Nearest;
 use crate::view::View;
 
 /// How little the first ranks stand out in reciprocal rank fusion.
@@ -18,24 +18,23 @@ const FLATNESS: f32 = 5.0;
 const SAY_IN_QUESTIONS: f32 = 0.8;
 const SAY_IN_REPORTS: f32 = 0.3;
 
-/// Fuses `lexical` with `nearest`, which holds every embedded chunk, best first.
+/// Fuses `lexical` with `nearest`.
 pub(super) fn fuse(
     view: &View,
     query: &Query,
     priors: &Priors,
     lexical: Vec<Ranked>,
-    nearest: &[Near],
+    nearest: &Nearest,
 ) -> Vec<Ranked> {
-    if nearest.is_empty() {
+    if nearest.hits.is_empty() {
         return lexical;
     }
-    let semantic = nearest.iter().take(10 * DEPTH).filter(|near| near.score > 0.0).map(|near| {
+    let semantic = nearest.hits.iter().filter(|near| near.score > 0.0).map(|near| {
         let prior = priors.of(Role::of(view.file(near.file)));
         Ranked { file: near.file, chunk: near.chunk, score: near.score * prior }
     });
-    let embedded: FxHashSet<_> = nearest.iter().map(|near| (near.file, near.chunk)).collect();
     let say = if query.is_question { SAY_IN_QUESTIONS } else { SAY_IN_REPORTS };
-    trade(&lexical, &spread(semantic.collect()), say, |it| embedded.contains(&(it.file, it.chunk)))
+    trade(&lexical, &spread(semantic.collect()), say, |it| nearest.files.contains(&it.file))
 }
 
 /// Refills the places of the embedded chunks in `lexical`, and those after it, in fused order.

@@ -60,7 +60,7 @@ pub(super) fn rank(view: &View, query: &Query, priors: &Priors, files: usize) ->
         let own = paths.iter().filter(|(id, ..)| *id == file);
         let mut lines: Vec<_> = own.filter_map(|(_, reference, _)| reference.line).collect();
         if defined.contains_key(&file) {
-            lines.extend(references::lines(view.facts_ref(file), &references));
+            lines.extend(references::lines(view.outline(file), &references));
         }
         let shares = (0..).zip(shares(view, file, &matches, lines, gain)).filter(|it| it.1 > 0.0);
         ranked.extend(shares.map(|(chunk, share)| Ranked { file, chunk, score: score * share }));

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+use super::bucket;
 use super::seal::{fingerprint, intact, seal, unseal};
 use crate::facts::Mention;
 use crate::view::{Flaw, Key};
@@ -74,9 +75,6 @@ struct Table {
     buckets: Vec<Span>,
 }
 
-/// Terms with their packed rows.
-type Bucket<'a> = Vec<(u64, &'a [u8])>;
-
 /// An open segment. It stays readable when its file is merged away or removed.
 #[derive(Debug)]
 pub(crate) struct Segment {
@@ -129,7 +127,7 @@ impl Segment {
     /// The rows of one term.
     pub(crate) fn rows(&self, term: u64) -> Vec<Row> {
         let span = self.table.buckets.get(bucket_of(term, self.table.buckets.len()));
-        span.and_then(|span| self.bucket(*span, |other| other == term)).unwrap_or_default()
+        span.and_then(|span| self.bucket(*span, Some(term))).unwrap_or_default()
     }
 
     /// All that it holds, unless some of it is damaged.
@@ -145,30 +143,15 @@ impl Segment {
             });
         }
         for span in &self.table.buckets {
-            for row in self.bucket(*span, |_| true)? {
+            for row in self.bucket(*span, None)? {
                 records.get_mut(row.content as usize)?.rows.push(row);
             }
         }
         Some(records)
     }
 
-    fn bucket(&self, span: Span, wanted: impl Fn(u64) -> bool) -> Option<Vec<Row>> {
-        self.expect(read(&self.file, span).and_then(|sealed| {
-            let bucket: Bucket<'_> = postcard::from_bytes(intact(&sealed)?).ok()?;
-            let mut rows = Vec::new();
-            for (term, mut packed) in bucket.into_iter().filter(|(term, _)| wanted(*term)) {
-                let mut content = 0;
-                while !packed.is_empty() {
-                    let (step, chunk, both, length): (u32, _, u8, _);
-                    ((step, chunk, both, length), packed) =
-                        postcard::take_from_bytes(packed).ok()?;
-                    content += step;
-                    let (count, named) = (both >> 1, both & 1 == 1);
-                    rows.push(Row { term, content, chunk, count, named, length });
-                }
-            }
-            Some(rows)
-        }))
+    fn bucket(&self, span: Span, only: Option<u64>) -> Option<Vec<Row>> {
+        self.expect(read(&self.file, span).and_then(|sealed| bucket::rows(&sealed, only)))
     }
 
     fn expect<T>(&self, part: Option<T>) -> Option<T> {
@@ -200,12 +183,8 @@ pub(super) fn write(folder: &Path, records: Vec<Record>) -> io::Result<()> {
             buckets[bucket].push(Row { content, ..row });
         }
     }
-    for mut rows in buckets {
-        rows.sort_by_key(|row| row.term);
-        let terms = rows.chunk_by(|one, other| one.term == other.term);
-        let packed = terms.map(|rows| Ok((rows[0].term, pack(rows)?)));
-        let packed: Vec<_> = packed.collect::<postcard::Result<_>>().map_err(io::Error::other)?;
-        table.buckets.push(append(&seal(&packed))?);
+    for rows in buckets {
+        table.buckets.push(append(&bucket::sealed(rows).map_err(io::Error::other)?)?);
     }
     let table = append(&seal(&table))?;
     append(&u32::try_from(table.length).map_err(io::Error::other)?.to_le_bytes())?;
@@ -214,17 +193,6 @@ pub(super) fn write(folder: &Path, records: Vec<Record>) -> io::Result<()> {
     let name = format!("{}.{EXTENSION}", name.trim_start_matches(super::DRAFT));
     draft.persist(folder.join(name))?;
     Ok(())
-}
-
-/// The rows of one term, which are in the order of their contents.
-fn pack(rows: &[Row]) -> postcard::Result<Vec<u8>> {
-    let (mut packed, mut last) = (Vec::with_capacity(5 * rows.len()), 0);
-    for row in rows {
-        let step = row.content - std::mem::replace(&mut last, row.content);
-        let both = row.count << 1 | u8::from(row.named);
-        packed = postcard::to_extend(&(step, row.chunk, both, row.length), packed)?;
-    }
-    Ok(packed)
 }
 
 fn bucket_of(term: u64, buckets: usize) -> usize {

@@ -27,14 +27,19 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    /// The rules that hold before any `.gitignore`.
+    /// The rules that hold before any `.gitignore`. Their fingerprint covers the hidden folders.
     pub(super) fn outermost(tree: &Folder) -> Arc<Self> {
-        Self::new(None, 0, USUAL.to_owned() + &read(tree, ".git/info/exclude"))
+        let text = USUAL.to_owned() + &read(tree, ".git/info/exclude");
+        let fingerprint = fingerprint((&text, &tree.hidden));
+        Arc::new(Self { above: None, prefix: 0, text, compiled: OnceLock::new(), fingerprint })
     }
 
     /// These rules, and over them the `.gitignore` of `folder`.
     pub(super) fn enter(self: &Arc<Self>, tree: &Folder, folder: &str) -> Arc<Self> {
-        Self::new(Some(self.clone()), folder.len(), read(tree, &format!("{folder}.gitignore")))
+        let (prefix, text) = (folder.len(), read(tree, &format!("{folder}.gitignore")));
+        let (above, compiled) = (Some(self.clone()), OnceLock::new());
+        let fingerprint = fingerprint((self.fingerprint, prefix, &text));
+        Arc::new(Self { above, prefix, text, compiled, fingerprint })
     }
 
     pub(super) fn ignore(&self, path: &str, is_folder: bool) -> bool {
@@ -42,11 +47,6 @@ impl Rules {
             .map(|rules| rules.compiled().matched(&path[rules.prefix..], is_folder))
             .find(|verdict| !verdict.is_none())
             .is_some_and(|verdict| verdict.is_ignore())
-    }
-
-    fn new(above: Option<Arc<Self>>, prefix: usize, text: String) -> Arc<Self> {
-        let fingerprint = fingerprint((above.as_ref().map(|it| it.fingerprint), prefix, &text));
-        Arc::new(Self { above, prefix, text, compiled: OnceLock::new(), fingerprint })
     }
 
     fn compiled(&self) -> &Gitignore {

@@ -18,21 +18,15 @@ use crate::view::Flaw;
 
 const MILLISECOND: i128 = 1_000_000;
 
-struct Scan<'a> {
-    tree: &'a Folder,
+pub(super) struct Scan<'a> {
+    pub(super) tree: &'a Folder,
     before: FxHashMap<&'a str, &'a Listing>,
     /// When it began, in nanoseconds since 1970.
     began: i128,
 }
 
 pub(super) fn scan(tree: &Folder, before: Option<&Manifest>) -> Result<Manifest> {
-    let known = before.into_iter().flat_map(|manifest| &manifest.folders);
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let scan = Scan {
-        tree,
-        before: known.map(|listing| (listing.path.as_str(), listing)).collect(),
-        began: now.as_nanos().cast_signed(),
-    };
+    let scan = Scan::new(tree, before.map_or(&[], |manifest| &manifest.folders));
     let (mut folders, mut level) = (Vec::new(), vec![(String::new(), Rules::outermost(tree))]);
     while !level.is_empty() {
         let visited: Vec<_> =
@@ -48,7 +42,13 @@ pub(super) fn scan(tree: &Folder, before: Option<&Manifest>) -> Result<Manifest>
     Ok(Manifest { folders, listed, ..Manifest::default() })
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    pub(super) fn new(tree: &'a Folder, before: &'a [Listing]) -> Self {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let before = before.iter().map(|listing| (listing.path.as_str(), listing)).collect();
+        Self { tree, before, began: now.as_nanos().cast_signed() }
+    }
+
     /// A folder as it is now, and the rules that hold in it.
     fn visit(&self, path: String, above: Arc<Rules>) -> (Listing, Arc<Rules>) {
         let rules_if = |has_gitignore| match has_gitignore {
@@ -101,14 +101,11 @@ impl Scan<'_> {
 
     /// The tracked files among those that the rules left out.
     fn tracked(&self, folders: &[Listing], before: Option<&Listing>) -> Result<Listing> {
-        let ignored: Vec<String> = folders
-            .iter()
-            .flat_map(|it| it.ignored.iter().map(|name| [&it.path, name.as_str()].concat()))
-            .collect();
+        let ignored = ignored(folders);
         let Some(list) = self.tree.tracked.as_ref().filter(|_| !ignored.is_empty()) else {
             return Ok(Listing::default());
         };
-        let stamp = self.stat(&self.git_index()).and_then(|found| self.stamp(&found));
+        let stamp = self.stamp_of(&self.git_index());
         let rules = fingerprint(&ignored);
         let mut listing = match before {
             Some(it) if stamp.is_some() && (it.stamp, it.rules) == (stamp, rules) => it.clone(),
@@ -130,7 +127,7 @@ impl Scan<'_> {
     }
 
     /// Where git lists the tracked files. In a worktree or a submodule, `.git` names its folder.
-    fn git_index(&self) -> String {
+    pub(super) fn git_index(&self) -> String {
         let pointer = self.tree.read(".git").unwrap_or_default();
         let named = str::from_utf8(&pointer).ok().and_then(|it| it.strip_prefix("gitdir: "));
         format!("{}/index", named.map_or(".git", str::trim_end))
@@ -143,7 +140,7 @@ impl Scan<'_> {
         {
             path.truncate(listing.path.len());
             path.push_str(&entry.name);
-            if self.tree.withheld.iter().any(|is_withheld| is_withheld(&path)) {
+            if self.tree.withholds(&path) {
                 (entry.stamp, entry.state) = (None, State::Hidden);
                 continue;
             }
@@ -163,6 +160,10 @@ impl Scan<'_> {
         }
     }
 
+    pub(super) fn stamp_of(&self, path: &str) -> Stamp {
+        self.stamp(&self.stat(path)?)
+    }
+
     fn stat(&self, path: &str) -> Option<Stat> {
         rustix::fs::statat(&self.tree.dir, path, AtFlags::SYMLINK_NOFOLLOW).ok()
     }
@@ -177,6 +178,12 @@ impl Scan<'_> {
         (changed + tick < self.began)
             .then(|| fingerprint((changed, modified, found.st_ino, found.st_size)))
     }
+}
+
+/// The paths that the rules left out.
+pub(super) fn ignored(folders: &[Listing]) -> Vec<String> {
+    let names = folders.iter().flat_map(|it| it.ignored.iter().map(|name| [&*it.path, name]));
+    names.map(|parts| parts.concat()).collect()
 }
 
 /// Parts a folder's names into files, folders and what is ignored.

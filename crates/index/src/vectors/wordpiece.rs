@@ -11,6 +11,8 @@ use provost_core::{Error, Result};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use crate::store::seal::fingerprint;
+
 /// The model was trained to take a longer word as unknown.
 const LONGEST_WORD: usize = 100;
 
@@ -19,7 +21,8 @@ pub(super) type Token = u32;
 
 #[derive(Debug)]
 pub(super) struct Vocabulary {
-    pieces: FxHashMap<Box<str>, Token>,
+    /// By their fingerprints, since each question loads them all.
+    pieces: FxHashMap<u64, Token>,
     start: Token,
     end: Token,
     unknown: Token,
@@ -37,13 +40,15 @@ impl Vocabulary {
         let text = fs::read_to_string(&path).map_err(|cause| bad(&cause))?;
         let text = text.trim_start_matches('\u{feff}');
         let pieces: FxHashMap<_, _> = if is_json {
-            pieces_of_json(text).map_err(|cause| bad(&cause))?.into_iter().collect()
+            let pieces = pieces_of_json(text).map_err(|cause| bad(&cause))?;
+            pieces.into_iter().map(|(piece, token)| (fingerprint(piece), token)).collect()
         } else {
             let lines: Vec<_> = text.lines().collect();
-            lines.into_iter().map(Box::from).zip(0..Token::MAX).collect()
+            lines.into_iter().map(fingerprint).zip(0..Token::MAX).collect()
         };
         let mark = |name: &str| {
-            pieces.get(name).copied().ok_or_else(|| bad(&format_args!("it has no {name}")))
+            let token = pieces.get(&fingerprint(name)).copied();
+            token.ok_or_else(|| bad(&format_args!("it has no {name}")))
         };
         Ok(Self { start: mark("[CLS]")?, end: mark("[SEP]")?, unknown: mark("[UNK]")?, pieces })
     }
@@ -78,6 +83,10 @@ impl Vocabulary {
         tokens
     }
 
+    fn token(&self, piece: &str) -> Option<Token> {
+        self.pieces.get(&fingerprint(piece)).copied()
+    }
+
     /// Adds the longest piece that fits, again and again. A word with a gap is unknown as a whole.
     fn spell(&self, word: &str, tokens: &mut Vec<Token>) {
         if word.chars().nth(LONGEST_WORD).is_some() {
@@ -87,15 +96,14 @@ impl Vocabulary {
         let (mut rest, mut prefix) = (word, "");
         while !rest.is_empty() {
             let mut piece = format!("{prefix}{rest}");
-            while piece.len() > prefix.len() && !self.pieces.contains_key(&*piece) {
+            while piece.len() > prefix.len() && self.token(&piece).is_none() {
                 piece.pop();
             }
-            let Some(token) = self.pieces.get(&*piece).filter(|_| piece.len() > prefix.len())
-            else {
+            let Some(token) = self.token(&piece).filter(|_| piece.len() > prefix.len()) else {
                 tokens.truncate(before);
                 return tokens.push(self.unknown);
             };
-            tokens.push(*token);
+            tokens.push(token);
             rest = &rest[piece.len() - prefix.len()..];
             prefix = "##";
         }

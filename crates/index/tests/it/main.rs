@@ -4,6 +4,8 @@
 
 mod vectors;
 mod store;
+mod early;
+mod project;
 mod graph;
 mod python;
 mod chunk;

@@ -31,6 +31,31 @@ g = f\ng()  # @call\n[f() for f in ()]",
 }
 
 #[test]
+fn a_call_of_a_variable_counts_for_the_function_that_it_holds() {
+    check(
+        "--- signals.py
+class Signal:
+    def send(self): pass  # @def
+class Socket:
+    def send(self): pass
+started = Signal()
+--- worker.py
+from signals import Socket, started
+announce = started.send
+class Worker:
+    def __init__(self): self.tell = started.send
+    def run(self):
+        announce()  # @call
+        self.tell()  # @call
+        send = started.send
+        send()  # @call
+        send = Socket().send
+        send()
+",
+    );
+}
+
+#[test]
 fn receivers_are_inferred() {
     check(
         "--- a.py
@@ -236,6 +261,17 @@ fn symbols_are_found_as_people_write_them() {
             ["Heir", "Base.load"]
         );
         assert!(graph.who_calls("absent", 1).is_err());
+    });
+}
+
+#[test]
+fn a_path_that_cannot_be_asked_about_is_told_from_an_unknown_name() {
+    with_project("--- shop/cart.py\nclass Cart: pass\n", |view| {
+        let graph = Graph::new(view);
+        let of_file = graph.who_calls("shop/cart.py", 1).unwrap_err();
+        assert_eq!(of_file.message, "`shop/cart.py` is a file, not a symbol");
+        let of_nothing = graph.impact_set("shop/gone.py", 1).unwrap_err();
+        assert_eq!(of_nothing.message, "no file or definition `shop/gone.py` is indexed");
     });
 }
 

@@ -1,83 +1,18 @@
 //! Freshness, sharing between trees, odd files, damage and upkeep.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::time::Duration;
 
-use provost_index::facts::Mention;
-use provost_index::store::{Index, Progress};
-use provost_index::tree::{MOST_BYTES, Tree};
+use provost_index::store::Progress;
+use provost_index::tree::MOST_BYTES;
 use provost_index::view::{Flaw, View};
-use provost_index::words;
 use rustix::fs::{CWD, Mode};
-use tempfile::TempDir;
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
-struct Project {
-    dir: TempDir,
-    index: Index,
-    _home: TempDir,
-}
-
-impl Project {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let (dir, home) = (TempDir::new().unwrap(), TempDir::new().unwrap());
-        let project =
-            Self { dir, index: Index::open(home.path().join("it")).unwrap(), _home: home };
-        files.iter().for_each(|(path, text)| project.write(path, text));
-        project
-    }
-
-    /// Another tree on the same index.
-    fn beside(&self, files: &[(&str, &str)]) -> Self {
-        Self { index: self.index.clone(), ..Self::with(files) }
-    }
-
-    fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.dir.path().join(path)
-    }
-
-    fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(&path).parent().unwrap()).unwrap();
-        fs::write(self.path(path), bytes).unwrap();
-    }
-
-    fn tree(&self) -> Tree {
-        Tree::folder(self.dir.path()).unwrap()
-    }
-
-    fn view(&self) -> View {
-        self.index.refresh(&self.tree(), &|_| ()).unwrap()
-    }
-
-    /// A view made once the files are old enough for their times to be trusted.
-    fn settled(&self) -> View {
-        std::thread::sleep(Duration::from_millis(50));
-        self.view()
-    }
-
-    fn stored(&self, extension: &str) -> Vec<PathBuf> {
-        let paths = fs::read_dir(self.index.folder()).unwrap().map(|entry| entry.unwrap().path());
-        paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
-    }
-}
-
-fn paths(view: &View) -> Vec<&str> {
-    view.files().iter().map(|file| file.path.as_str()).collect()
-}
-
-fn defining(view: &View, name: &str) -> Vec<String> {
-    let files = view.mentioning(Mention::Defines, name).into_iter();
-    files.map(|id| view.file(id).path.clone()).collect()
-}
-
-fn having(view: &View, word: &str) -> Vec<String> {
-    let mut postings = Vec::new();
-    words::each(word, |word| postings.extend(view.postings(word)));
-    postings.iter().map(|posting| view.file(posting.file).path.clone()).collect()
-}
+use crate::project::{Project, defining, having, paths};
 
 #[test]
 fn every_kind_of_change_is_seen_and_only_new_content_is_parsed() {
@@ -268,6 +203,27 @@ fn damage_to_any_byte_leaves_the_answer_as_it_was() {
     }
     fs::remove_dir_all(project.index.folder()).unwrap();
     assert_eq!(question(&project.view()), right);
+}
+
+#[test]
+fn a_segment_that_may_not_be_read_is_built_anew() {
+    let project = Project::with(&[("a.md", "# Apple\n")]);
+    project.settled();
+    let segment = project.stored("segment").remove(0);
+    fs::set_permissions(&segment, Permissions::from_mode(0o000)).unwrap();
+
+    // Root may read any file, but not on threads that have given that up.
+    let as_a_user = rayon::ThreadPoolBuilder::new().start_handler(|_| {
+        let mut own = capabilities(None).unwrap();
+        own.effective = CapabilitySet::empty();
+        set_capabilities(None, own).unwrap();
+    });
+    let view = as_a_user.build().unwrap().install(|| {
+        assert!(File::open(&segment).is_err());
+        project.index.ask(&project.tree(), &|_| (), View::clone).unwrap()
+    });
+    assert_eq!((view.parsed(), defining(&view, "Apple")), (1, vec!["a.md".into()]));
+    assert!(!segment.exists());
 }
 
 #[test]

@@ -85,7 +85,7 @@ impl<'v> Crates<'v> {
         let name = name.trim_end_matches(".rs");
         let declares = |candidate: &FileId| {
             let facts = self.view.facts_ref(*candidate);
-            let modules = facts.imports().map(|(_, module)| facts.words(module));
+            let modules = facts.imports().map(|(_, module)| Vec::from_iter(facts.words(module)));
             *candidate != file
                 && modules.into_iter().any(|words| match words[..] {
                     ["self", .., last] | [.., last, "rs"] => last == name,

@@ -55,6 +55,7 @@ impl At {
         code: &CodeIndex,
         mut question: impl FnMut(&View) -> Result<T>,
     ) -> Result<T> {
+        provost_index::enlist_this_thread();
         let tree = self.at.as_ref().map_or_else(|| Ok(code.tree.clone()), |rev| code.at(rev))?;
         let question = |view: &View| question(&never_freed(view.clone()));
         indexing(|progress| code.index.ask(&tree, progress, question))?
