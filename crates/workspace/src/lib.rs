@@ -14,6 +14,7 @@ mod history;
 mod ignores;
 pub mod in_place;
 mod lfs;
+mod listings;
 mod manifest;
 mod merge;
 mod note;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use provost_core::{Error, Result};
 
 use crate::git::{self, Git};
+use crate::listings::Listings;
 
 /// A file, symbolic link or submodule in a tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,21 +49,25 @@ impl Entry {
 pub(crate) trait Objects {
     fn git(&self) -> Git;
 
+    fn listings(&self) -> &Listings;
+
     /// Everything in a tree or commit, at any depth.
     fn entries(&self, tree: &str) -> Result<Vec<Entry>> {
         self.ls_tree(&["-r", tree])
     }
 
     fn ls_tree(&self, args: &[&str]) -> Result<Vec<Entry>> {
-        let git = self.git().args(["ls-tree", "-z", "--full-tree"]);
-        let listing = git.args(args.iter().copied()).run()?;
-        let parse = |record| {
+        let parse = |record: &[u8]| {
             let (head, path) = git::cut(record, b'\t')?;
             let mut words = str::from_utf8(head).ok()?.split(' ');
             let mode = u32::from_str_radix(words.next()?, 8).ok()?;
             Some(Entry { path: git::path(path), mode, id: words.nth(1)?.to_owned() })
         };
-        Ok(git::records(&listing).filter_map(parse).collect())
+        self.listings().of(args, || {
+            let git = self.git().args(["ls-tree", "-z", "--full-tree"]);
+            let listing = git.args(args.iter().copied()).run()?;
+            Ok(git::records(&listing).filter_map(parse).collect())
+        })
     }
 
     /// The contents of these objects, in order.

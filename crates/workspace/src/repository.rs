@@ -7,6 +7,7 @@ use provost_core::id::CommitId;
 use provost_core::{Error, Result};
 
 use crate::git::{self, Git};
+use crate::listings::Listings;
 use crate::objects::Objects;
 use crate::secrets;
 
@@ -19,6 +20,7 @@ pub struct Repository {
     /// The git directory that all its worktrees share.
     common_dir: PathBuf,
     identity: Identity,
+    listings: Listings,
 }
 
 /// Who commits are made as.
@@ -55,7 +57,12 @@ impl Repository {
         };
         let root = git::path(root);
         let identity = Identity::of(&root)?;
-        let repository = Self { root, common_dir: git::path(common_dir), identity };
+        let repository = Self {
+            root,
+            common_dir: git::path(common_dir),
+            identity,
+            listings: Listings::default(),
+        };
         if repository.find("HEAD")?.is_none() {
             let root = repository.root.display();
             return Err(Error::input(format!("the repository at {root} has no commit yet"))
@@ -206,6 +213,10 @@ impl Repository {
 impl Objects for Repository {
     fn git(&self) -> Git {
         Git::user(&self.root)
+    }
+
+    fn listings(&self) -> &Listings {
+        &self.listings
     }
 }
 

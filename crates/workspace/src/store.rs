@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use crate::disk::{self, On};
 use crate::git::{self, Git};
+use crate::listings::Listings;
 use crate::objects::{Entry, Objects};
 use crate::repository::{State, Status};
 use crate::{Repository, gitdir, ignores, lfs, secrets};
@@ -26,6 +27,7 @@ pub struct Store {
     pub(crate) has_lfs: bool,
     /// Ignore rules for what is never delivered.
     pub(crate) litter: String,
+    listings: Listings,
 }
 
 impl Store {
@@ -42,6 +44,7 @@ impl Store {
             work_dir: dir.join("work"),
             has_lfs: lfs::is_installed(),
             litter: ignores::LITTER.to_owned(),
+            listings: Listings::default(),
         })
     }
 
@@ -233,6 +236,10 @@ impl Objects for Store {
         let mut attributes = OsString::from("core.attributesFile=");
         attributes.push(self.git_dir.join("info/attributes.global"));
         Git::own(&self.git_dir).set(attributes)
+    }
+
+    fn listings(&self) -> &Listings {
+        &self.listings
     }
 }
 
