@@ -1,6 +1,7 @@
 //! Measures the `provost` binary against its targets. `scripts/bench` builds and runs this.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod echo;
 mod engine;
 mod gates;
 mod gateway;
@@ -40,6 +41,8 @@ enum Benchmark {
     Gateway(gateway::Options),
     /// Whether the gates tell cheating from honest work, and what they cost
     Gates(gates::Options),
+    /// How often echo_cos passes real commits, and unrelated ones
+    Echo(echo::Options),
     /// The code index's cost and the quality of its answers, beside codegraph
     Index(index::Options),
 }
@@ -54,6 +57,7 @@ fn main() -> ExitCode {
         Benchmark::Sandbox(options) => sandbox::run(&rig, &options),
         Benchmark::Gateway(options) => gateway::run(&rig, &options),
         Benchmark::Gates(options) => gates::run(&rig, &options),
+        Benchmark::Echo(options) => echo::run(&rig, &options),
         Benchmark::Index(options) => index::run(&rig, &options),
         Benchmark::Policy => policy::run(),
         Benchmark::Engine(options) => engine::run(&rig, &options),

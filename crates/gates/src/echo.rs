@@ -29,13 +29,19 @@ const MOST_BYTES_A_FILE: usize = 6_000;
 const MOST_BYTES: usize = 30_000;
 
 /// How often each word is in a text, in the order of the words.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Terms(Vec<(Word, u32)>);
 
 pub(crate) fn measure(work: &Work<'_>) -> Result<Vec<Kpi>> {
-    // A history that git cannot read, as in a partial clone, is no reason to stop a run.
-    let kpi = rank(work).unwrap_or_else(|error| Kpi::not_measured(NAME, BOUND, error));
-    Ok(vec![kpi.advisory()])
+    Ok(vec![work.echo()])
+}
+
+impl Work<'_> {
+    /// `echo_cos` alone.
+    pub fn echo(&self) -> Kpi {
+        // A history that git cannot read, as in a partial clone, is no reason to stop a run.
+        rank(self).unwrap_or_else(|error| Kpi::not_measured(NAME, BOUND, error)).advisory()
+    }
 }
 
 fn rank(work: &Work<'_>) -> Result<Kpi> {
@@ -144,6 +150,7 @@ impl Weights {
             let at = diff.0.binary_search_by_key(&term.0, |(word, _)| *word).ok()?;
             Some(self.of(term) * self.of(&diff.0[at]))
         });
-        shared.sum::<f64>() / (length(task) * length(diff)).max(f64::MIN_POSITIVE)
+        let product: f64 = shared.sum();
+        if product > 0.0 { product / (length(task) * length(diff)) } else { 0.0 }
     }
 }

@@ -92,6 +92,9 @@ fn syllables(word: &str) -> usize {
         | [^aeiou][ds]n't$ | [^aeiour]red$"
     );
     let word = word.to_lowercase().replace('’', "'");
+    // An accent may be a letter of its own. Which vowel bears it makes no difference.
+    let word = pattern!(r"[aeiou]\p{M}+").replace_all(&word, "é");
+    let word = pattern!(r"\p{M}").replace_all(&word, "");
     let parts = word.split(|letter: char| !letter.is_alphabetic() && letter != '\'');
     let counts = parts.map(|part| part.trim_matches('\'').trim_end_matches("'s")).map(|part| {
         let [vowels, doubled, silent] =

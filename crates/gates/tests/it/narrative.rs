@@ -34,6 +34,7 @@ fn sentences_words_and_syllables() {
         ("The cat sat on the mat.", [1, 6, 6]),
         ("The Australian platypus is seemingly a hybrid.", [1, 7, 15]),
         ("Dr. Who ran, e.g. home. Why? \"Who knows.\" We do", [4, 10, 11]),
+        ("Café, cafe\u{301}.", [1, 2, 4]),
         ("- one thing\n- two things\n  - three", [3, 5, 5]),
         ("A line that\nwraps, with **bold** words.", [1, 7, 7]),
     ] {
