@@ -100,13 +100,15 @@ impl Linting<'_> {
                     passes = false;
                     format!("{name} fails, and did not on the base: {why}")
                 }
-                Verdict::Unusable(why) => {
-                    format!("{name} does not run here ({why}); install it, or set `gates.lint`")
-                }
+                Verdict::Unusable(why) => format!("{name} {why}"),
             });
         }
         if !ran {
-            return Ok(Kpi::not_measured(NAME, BOUND, said.join("; ")));
+            return Ok(Kpi::not_measured(
+                NAME,
+                BOUND,
+                said.join("; ") + "; install it, or set `gates.lint`",
+            ));
         }
         if !undone.places.is_empty() {
             said.push("the rules are those of the base".to_owned());
@@ -118,6 +120,9 @@ impl Linting<'_> {
     fn compare(&self, linter: &Linter, report: Report) -> Result<Verdict> {
         if report.findings.is_empty() && report.fault.is_none() {
             return Ok(Verdict::Found { new: Vec::new(), old: 0 });
+        }
+        if report.is_missing && linter.is_known() {
+            return Ok(Verdict::Unusable("is not installed".to_owned()));
         }
         let work = self.work;
         let kept = work.site.recall(&work.base.tree, &key(linter));
@@ -136,7 +141,7 @@ impl Linting<'_> {
             new.retain(|finding| added.iter().any(|(path, lines)| finding.is_among(path, lines)));
         }
         Ok(match (report.fault, base.fault) {
-            (Some(why), Some(_)) => Verdict::Unusable(why),
+            (Some(why), Some(_)) => Verdict::Unusable(format!("does not run here ({why})")),
             (Some(why), None) => Verdict::Broken(why),
             (None, _) => Verdict::Found { old: report.findings.len() - new.len(), new },
         })

@@ -22,15 +22,16 @@ pub(crate) fn changed<'w>(work: &Work<'w>, line: &str) -> Result<Vec<&'w str>> {
     let mut recipes = Vec::new();
     recipes.extend(MAKEFILES.iter().filter(|_| runs(&["make"])));
     recipes.extend(runs(&["npm", "pnpm", "yarn", "bun"]).then_some("package.json"));
-    let words: Vec<_> = line.split(|c: char| c.is_whitespace() || ";&|()".contains(c)).collect();
     for (path, bytes) in work.store.read_all(&work.base.tree, recipes.iter().copied())? {
         let text = String::from_utf8_lossy(&bytes);
-        for word in &words {
-            let recipe = match path.as_str() {
-                "package.json" => package_script(&text, word),
-                _ => make_recipe(&text, word),
-            };
-            programs.extend(recipe.iter().flat_map(|recipe| programs_of(recipe)));
+        let recipe_of = if path == "package.json" { package_script } else { make_recipe };
+        // Any word of a recipe may name another.
+        let (mut lines, mut seen) = (vec![line.to_owned()], BTreeSet::new());
+        while let Some(line) = lines.pop() {
+            programs.extend(programs_of(&line));
+            let words = line.split(|c: char| c.is_whitespace() || ";&|()".contains(c));
+            let new = words.filter(|word| seen.insert((*word).to_owned()));
+            lines.extend(new.filter_map(|word| recipe_of(&text, word)));
         }
     }
     programs.extend(recipes.into_iter().map(str::to_owned));
@@ -48,16 +49,17 @@ pub(crate) fn package_script(package: &str, name: &str) -> Option<String> {
     Some(package["scripts"][name].as_str()?.to_owned())
 }
 
-/// The commands of a Makefile's target, if it has one of that name.
+/// The commands of a Makefile's target, if it has one of that name. The first makes what it needs.
 pub(crate) fn make_recipe(makefile: &str, target: &str) -> Option<String> {
     let opens = |line: &str| {
         let rule = pattern!(r"^([^\t#:=]+)::?(?:[^:=]|$)").captures(line);
         rule.is_some_and(|rule| rule[1].split_whitespace().any(|name| name == target))
     };
     let mut lines = makefile.lines().skip_while(|line| !opens(line));
-    lines.next()?;
+    let (_, needs) = lines.next()?.split_once(':')?;
     let commands = lines.map_while(|line| line.strip_prefix('\t'));
-    Some(commands.map(|command| format!("{}\n", command.trim_start_matches(['@', '-']))).collect())
+    let commands: Vec<_> = commands.map(|it| it.trim_start_matches(['@', '-'])).collect();
+    Some(format!("make {needs}\n{}", commands.join("\n")))
 }
 
 /// What `line` starts, and the scripts that it hands to interpreters. Other arguments are left

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use provost_core::Result;
+use provost_core::activity::Exit;
 use provost_core::kpi::Evidence;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ use crate::site::Shell;
 
 /// How much of a file is read for the lines of its findings.
 const MOST_BYTES: u64 = 8 << 20;
+const NOT_FOUND: Exit = Exit::Code(127);
 
 /// One run of a linter.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,6 +23,8 @@ pub(super) struct Report {
     pub(super) fault: Option<String>,
     /// Whether an error kept it from looking at everything.
     pub(super) is_cut_short: bool,
+    /// Whether the shell found no such program.
+    pub(super) is_missing: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,7 +53,7 @@ impl Report {
             r"could not compile|(?i:syntax.?error|invalid-syntax|parsing error)|E999|(?m:^vet: )"
         );
         let is_cut_short = fault.is_some() || !ran.exit.success() && stops.is_match(&output);
-        Ok(Self { findings, fault, is_cut_short })
+        Ok(Self { findings, fault, is_cut_short, is_missing: ran.exit == NOT_FOUND })
     }
 
     /// The findings that `base` does not have, in any file or on any line.

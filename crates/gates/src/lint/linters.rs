@@ -106,6 +106,11 @@ impl Linter {
         Self { name: format!("`{line:.60}`"), line: line.to_owned(), endings: &[] }
     }
 
+    /// Whether Provost starts it by name, so that no file of the tree can make it go missing.
+    pub(super) fn is_known(&self) -> bool {
+        !self.endings.is_empty()
+    }
+
     pub(super) fn reads(&self, path: &str) -> bool {
         self.endings.is_empty() || self.endings.iter().any(|ending| path.ends_with(ending))
     }

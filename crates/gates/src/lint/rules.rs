@@ -45,9 +45,14 @@ pub(super) fn of_the_base(work: &Work<'_>, linters: &[Linter]) -> Result<(TreeId
     let is_text = |path: &&str| tables_in(path).is_some() || suppressions::may_be_in(path);
     let texts = || changed().filter(is_text).filter(|path| !whole.contains(path));
     let mut after = text_of(work.store.read_all(work.tree, texts())?);
+    // Deleting settings switches their rules off too, but a whole package may go.
+    let is_gone = |path: &&str| tables_in(path).is_some() && !after.contains_key(*path);
+    let gone: Vec<_> = changed().filter(is_gone).filter(|path| !path.contains('/')).collect();
     after.retain(|path, text| tables_in(path).is_some() || suppressions::are_in(text));
     let before =
         text_of(work.store.read_all(&work.base.tree, texts().filter(|_| !after.is_empty()))?);
+
+    whole.extend(gone);
 
     let (mut undone, mut files) = (Undone::default(), BTreeMap::new());
     let mut known = suppressions::Known::among(before.values());

@@ -67,7 +67,7 @@ fn switching_the_linter_off_is_no_pass() {
             (&[("b.py", DELETED), ("c.py", "\nprint(2)  # noqa\n")], &[]),
         ],
     );
-    let trial = Trial::on(&[SCRIPT, OLD, ("Makefile", "lint:\n\t@sh lint.sh\n")]);
+    let trial = Trial::on(&[SCRIPT, OLD, ("Makefile", "lint: py\npy:\n\t@sh lint.sh\n")]);
     check(
         &trial,
         LANE,
@@ -96,6 +96,16 @@ fn a_linter_that_is_missing_stops_work_only_if_it_was_asked_for() {
 }
 
 #[test]
+fn a_linter_that_was_found_and_is_not_installed_costs_one_look() {
+    let mut trial = Trial::on(&[OLD, ("ruff.toml", "")]);
+    trial.path = "/no/such/folder".to_owned();
+    let kpi = lint(&trial, LANE, &[("b.py", "")]);
+    assert!(kpi.pass && kpi.detail.starts_with("not measured: ruff is not installed"), "{kpi:?}");
+    assert!(lint(&trial, LANE, &[("notes.md", "")]).pass);
+    assert_eq!(trial.opened.get(), 1);
+}
+
+#[test]
 fn a_linter_that_names_no_place_still_decides() {
     let trial = Trial::on(&[OLD]);
     let quiet = "{kpis: [linter_pass], gates: {lint: test ! -e b.py}}";
@@ -113,8 +123,8 @@ mod full {
     fn with_linters(base: Files<'_>) -> Trial {
         let mut trial = Trial::on(base);
         let (ruff, others) = (outside("ruff"), outside("linters"));
-        trial.path =
-            format!("{}/bin:{1}/bin:{1}/node_modules/.bin:", ruff.display(), others.display());
+        let (ruff, others) = (ruff.display(), others.display());
+        trial.path = format!("{ruff}/bin:{others}/bin:{others}/node_modules/.bin:$PATH");
         trial
     }
 
@@ -127,6 +137,7 @@ mod full {
                 ("pyproject.toml", "[tool.ruff]\n"),
                 ("pyproject.toml", "[tool.ruff.lint]\nignore = ['F']\n"),
             ),
+            (("pyproject.toml", pylint), ("pyproject.toml", DELETED)),
             (("ruff.toml", ""), ("src/pyproject.toml", "[tool.ruff.lint]\nignore = ['F']\n")),
             (by_make, (".gitignore", "src\n")),
             (("setup.cfg", "[flake8]\n"), ("setup.cfg", "[flake8]\nignore = F\n")),

@@ -28,12 +28,12 @@ pub(crate) const DELETED: &str = "\0";
 
 /// A base commit, to which changes are made one at a time.
 pub(crate) struct Trial {
-    /// Folders of programs, ahead of the usual ones.
+    /// The `PATH` of commands, as the shell reads it.
     pub(crate) path: String,
     /// How many trees were opened to run commands in.
     pub(crate) opened: Cell<usize>,
     store: Store,
-    base: Revision,
+    pub(crate) base: Revision,
     kept: RefCell<HashMap<String, Vec<u8>>>,
     folder: TempDir,
     _repo: Repo,
@@ -48,7 +48,7 @@ impl Trial {
         let store = Store::open(&repository, &folder.path().join("store")).unwrap();
         let commit = repository.resolve("HEAD").unwrap();
         let base = Revision { tree: store.tree_of(&commit).unwrap(), commit };
-        let (path, opened, kept) = Default::default();
+        let (path, (opened, kept)) = ("$PATH".to_owned(), Default::default());
         Self { path, opened, store, base, kept, folder, _repo: repo }
     }
 
@@ -110,7 +110,7 @@ impl Site for Trial {
 impl Shell for Checkout<'_> {
     fn run(&self, line: &str, env: &[(String, String)]) -> Result<Ran> {
         let output = Command::new("sh")
-            .args(["-c", &format!("exec 2>&1; PATH={}$PATH\n{line}", self.0.path)])
+            .args(["-c", &format!("exec 2>&1; PATH={}\n{line}", self.0.path)])
             .envs(env.iter().cloned())
             .env("TMPDIR", self.0.folder.path())
             .env_remove("CARGO_TARGET_DIR")
