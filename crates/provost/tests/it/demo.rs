@@ -13,9 +13,9 @@ fn tells_the_story_of_a_rejected_first_attempt() {
     let filters = vec![
         (r"\S+/provost-demo-\w+", "[SAMPLE]"),
         (r"\b[0-9a-f]{10,12}\b", "[ID]"),
-        (r"(?m)^ *[\d.]+s +\$[\d.]+ ", ""),
+        (r"(?m)^ *(\d+m )?[\d.]+s +\$[\d.]+ ", ""),
         (r"spent \$0\.0\d+", "spent [CENTS]"),
-        (r"· [\d.]+s", "· [TIME]"),
+        (r"· (\d+m )?[\d.]+s", "· [TIME]"),
     ];
     insta::with_settings!({ filters => filters }, {
         insta::assert_snapshot!(ran.stderr + &ran.stdout);

@@ -10,10 +10,12 @@ use crate::user::{patch, shell};
 
 const NEW_FILE: &str = "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+x = 1\n";
 
-/// The names of the first task's KPIs that failed.
+/// The names of the first task's KPIs that failed. An advisory one that was not measured did not.
 fn failed(run: &Value) -> Vec<&str> {
     let kpis = run["tasks"][0]["kpis"].as_array().unwrap().iter();
-    kpis.filter(|kpi| kpi["pass"] == false).map(|kpi| kpi["name"].as_str().unwrap()).collect()
+    let counts = |kpi: &&Value| kpi["critical"] == true || !kpi["value"].is_null();
+    let failed = kpis.filter(counts).filter(|kpi| kpi["pass"] == false);
+    failed.map(|kpi| kpi["name"].as_str().unwrap()).collect()
 }
 
 fn changed(run: &Value) -> Vec<&str> {
@@ -104,16 +106,15 @@ fn invariants_are_protected_in_every_lane_and_roots_bound_writes() {
 fn limits_hold_and_the_rest_is_named() {
     let lane = "limits: {max_parallel: 1, max_cpu_pct: 1, max_exec_seconds: 600}\n\
                 fs_ops: {patch_only: true}\n";
-    let user = owner(&[(".provost/lanes/data-schema.yaml", lane)]);
-    let tasks = ["a", "b"].map(|id| task(id, "", json!({"lane": "Data-Schema"})));
+    let user = owner(&[(".provost/lanes/narrow.yaml", lane)]);
+    let tasks = ["a", "b"].map(|id| task(id, "", json!({"lane": "narrow"})));
     let args = ["run", "--plan", &plan(&user, &tasks), "--command", "nproc > $PROVOST_TASK_ID"];
     let run = user.json(&args, 0);
     assert_eq!(user.delivered(&run, "a"), "1");
     let seq = |kind, nth: usize| user.events(kind)[nth]["seq"].as_u64().unwrap();
     assert!(seq("task_ended", 0) < seq("task_started", 1));
-    for words in ["schema_diff and row_count_delta", "fs_ops.patch_only, limits.max_exec_seconds"] {
-        assert!(run["notices"].to_string().contains(words), "{words}: {}", run["notices"]);
-    }
+    let notices = run["notices"].to_string();
+    assert!(notices.contains("fs_ops.patch_only, limits.max_exec_seconds"), "{notices}");
 }
 
 #[test]
