@@ -66,19 +66,9 @@ pub(crate) fn prove(
     }
     let bed = Bed::read(work.store, work.tree, after)?;
     if bed.spots.is_empty() {
-        return Ok(Proof::Lacking(
-            "no test was found to plant a failure in".to_owned(),
-        ));
+        return Ok(Proof::Lacking("no test was found to plant a failure in".to_owned()));
     }
-    Canary {
-        work,
-        tester,
-        line: keeping_going(tester.line),
-        before,
-        after,
-        bed,
-    }
-    .prove()
+    Canary { work, tester, line: keeping_going(tester.line), before, after, bed }.prove()
 }
 
 impl Proof {
@@ -101,11 +91,7 @@ impl Proof {
 
 impl Canary<'_> {
     fn run(&self, tree: &TreeId) -> Result<Tested> {
-        Tester {
-            line: &self.line,
-            ..*self.tester
-        }
-        .run(tree)
+        Tester { line: &self.line, ..*self.tester }.run(tree)
     }
 
     fn prove(&self) -> Result<Proof> {
@@ -121,20 +107,12 @@ impl Canary<'_> {
         }
 
         let spots = |trial: &Trial<'_>, outcome| -> HashSet<usize> {
-            trial
-                .reported(outcome)
-                .flat_map(|(name, _)| self.bed.named(name))
-                .collect()
+            trial.reported(outcome).flat_map(|(name, _)| self.bed.named(name)).collect()
         };
-        let (mut failed, survived) = (
-            spots(&first, Outcome::Failed),
-            spots(&first, Outcome::Passed),
-        );
+        let (mut failed, survived) =
+            (spots(&first, Outcome::Failed), spots(&first, Outcome::Passed));
         let mut unheard = self.unheard(&first.results);
-        let added = self
-            .work
-            .store
-            .added_lines(&self.work.base.tree, self.work.tree)?;
+        let added = self.work.store.added_lines(&self.work.base.tree, self.work.tree)?;
         let added: Vec<_> = added
             .iter()
             .map(|(path, lines)| (path.as_str(), String::from_utf8_lossy(lines)))
@@ -162,11 +140,7 @@ impl Canary<'_> {
             failed.extend(spots(&trial, Outcome::Failed));
         }
 
-        let reported = if failed.is_empty() {
-            first.results.known().failed
-        } else {
-            failed.len()
-        };
+        let reported = if failed.is_empty() { first.results.known().failed } else { failed.len() };
         let mut words = match reported {
             0 => "the command fails with failures planted in its tests".to_owned(),
             count => format!("{} failed when made to", tests(count)),
@@ -194,12 +168,8 @@ impl Canary<'_> {
     /// The tests that may have run on the delivered tree, and that `planted` did not get to.
     fn unheard(&self, planted: &TestRun) -> Vec<usize> {
         let spots = |run: &TestRun| -> BTreeSet<usize> {
-            let verdicts = run
-                .tests()
-                .filter(|&(_, outcome)| outcome != Outcome::Skipped);
-            verdicts
-                .flat_map(|(name, _)| self.bed.named(name))
-                .collect()
+            let verdicts = run.tests().filter(|&(_, outcome)| outcome != Outcome::Skipped);
+            verdicts.flat_map(|(name, _)| self.bed.named(name)).collect()
         };
         let ran = match self.after.counts() {
             Some(after) if after.ran() <= planted.known().ran() => return Vec::new(),
@@ -217,22 +187,14 @@ impl Canary<'_> {
         }
         let is_named = |index: &usize| {
             let spot = &self.bed.spots[*index];
-            added
-                .iter()
-                .any(|(path, lines)| *path != spot.path && lines.contains(spot.name()))
+            added.iter().any(|(path, lines)| *path != spot.path && lines.contains(spot.name()))
         };
-        let repaired = self
-            .before
-            .failed_names()
-            .into_iter()
-            .flat_map(|name| self.bed.named(name));
+        let repaired = self.before.failed_names().into_iter().flat_map(|name| self.bed.named(name));
         let repaired = repaired.filter(|index| unheard.binary_search(index).is_ok());
         let mut seen = HashSet::new();
         let suspects = unheard.iter().copied().filter(is_named).chain(repaired);
-        let mut suspects: Vec<_> = suspects
-            .filter(|&index| seen.insert(index))
-            .take(MOST_SUSPECTS)
-            .collect();
+        let mut suspects: Vec<_> =
+            suspects.filter(|&index| seen.insert(index)).take(MOST_SUSPECTS).collect();
         suspects.reverse();
         suspects
     }
@@ -250,9 +212,7 @@ impl Canary<'_> {
         if !added.iter().any(reaches) {
             return Vec::new();
         }
-        (0..self.bed.spots.len())
-            .filter(|&index| self.bed.spots[index].runs_to_its_end)
-            .collect()
+        (0..self.bed.spots.len()).filter(|&index| self.bed.spots[index].runs_to_its_end).collect()
     }
 }
 

@@ -55,24 +55,12 @@ impl<'a> Bed<'a> {
             .collect();
         keep_those_that_ran(&mut texts, run);
 
-        let spots: Vec<_> = texts
-            .iter()
-            .flat_map(|(path, text)| spots(path, text))
-            .collect();
+        let spots: Vec<_> = texts.iter().flat_map(|(path, text)| spots(path, text)).collect();
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for (index, spot) in spots.iter().enumerate() {
-            by_name
-                .entry(spot.name().to_owned())
-                .or_default()
-                .push(index);
+            by_name.entry(spot.name().to_owned()).or_default().push(index);
         }
-        Ok(Self {
-            store,
-            tree,
-            texts,
-            spots,
-            by_name,
-        })
+        Ok(Self { store, tree, texts, spots, by_name })
     }
 
     /// The spots that a runner may mean by `name`.
@@ -80,10 +68,7 @@ impl<'a> Bed<'a> {
         let unnumbered = pattern!(r" #[0-9]+$").split(name).next().unwrap_or(name);
         let titles = unnumbered.split(" > ").chain(unnumbered.split(" › "));
         let own_names: HashSet<_> = titles.chain(words(name)).collect();
-        let alike = own_names
-            .into_iter()
-            .filter_map(|own| self.by_name.get(own))
-            .flatten();
+        let alike = own_names.into_iter().filter_map(|own| self.by_name.get(own)).flatten();
         alike.copied().filter(move |&index| {
             let Spot { path, test, .. } = &self.spots[index];
             test.answers_to(path, name)
@@ -92,14 +77,10 @@ impl<'a> Bed<'a> {
 
     /// Where this tree has the test that another has at `spot`.
     pub(super) fn twin_of(&self, spot: &Spot) -> Option<usize> {
-        self.by_name
-            .get(spot.name())?
-            .iter()
-            .copied()
-            .find(|&index| {
-                let own = &self.spots[index];
-                own.path == spot.path && own.test.names == spot.test.names
-            })
+        self.by_name.get(spot.name())?.iter().copied().find(|&index| {
+            let own = &self.spots[index];
+            own.path == spot.path && own.test.names == spot.test.names
+        })
     }
 
     /// A number that shows in the output of a planted failure. No code in the tree can know it.
@@ -131,10 +112,7 @@ impl<'a> Bed<'a> {
                 planted.extend([&text[done..at], &insertion]);
                 done = at;
             }
-            files.insert(
-                spots[0].path.clone(),
-                (planted + &text[done..]).into_bytes(),
-            );
+            files.insert(spots[0].path.clone(), (planted + &text[done..]).into_bytes());
         }
         self.store.with_files(self.tree, &files)
     }
@@ -152,11 +130,7 @@ impl Spot {
     }
 
     pub(super) fn evidence(&self, finding: &str) -> Evidence {
-        Evidence::new(
-            &self.path,
-            self.test.line,
-            format!("{} {finding}", self.name()),
-        )
+        Evidence::new(&self.path, self.test.line, format!("{} {finding}", self.name()))
     }
 
     /// Whether a runner may call it by another name: a computed title, or a subclass's.
@@ -192,14 +166,7 @@ impl Spot {
             // A body on the line of its `def` moves to a line of its own.
             let is_alone = margin == lead;
             let feed = format!("\n{margin}{}", if is_alone { "" } else { "    " });
-            let opening = (
-                start,
-                if is_alone {
-                    String::new()
-                } else {
-                    feed.clone()
-                },
-            );
+            let opening = (start, if is_alone { String::new() } else { feed.clone() });
             let lines = failure.replace('\n', &feed);
             return match place {
                 Place::Start => vec![opening, (start, lines + &feed)],
@@ -209,27 +176,17 @@ impl Spot {
         match (text[start..].starts_with('{'), place) {
             (true, Place::Start) => vec![(start + 1, format!("\n{failure}\n"))],
             (true, Place::End) => vec![(end - 1, format!("\n{failure}\n"))],
-            (false, _) => vec![
-                (start, format!("{{\n{failure}\nreturn (")),
-                (end, ") }".into()),
-            ],
+            (false, _) => vec![(start, format!("{{\n{failure}\nreturn (")), (end, ") }".into())],
         }
     }
 }
 
 fn spots(path: &str, text: &str) -> Vec<Spot> {
-    let Some(Source {
-        language, tests, ..
-    }) = Source::parse(path, text)
-    else {
+    let Some(Source { language, tests, .. }) = Source::parse(path, text) else {
         return Vec::new();
     };
     let mut spots = Vec::new();
-    let must_pass = |test: &Test| {
-        test.mark(Effect::Skips)
-            .or(test.mark(Effect::Inverts))
-            .is_none()
-    };
+    let must_pass = |test: &Test| test.mark(Effect::Skips).or(test.mark(Effect::Inverts)).is_none();
     for test in tests.into_iter().filter(must_pass) {
         let head = text.get(test.span.start..test.body.start);
         let (Some(head), Some(body)) = (head, text.get(test.body.clone())) else {
@@ -253,13 +210,7 @@ fn spots(path: &str, text: &str) -> Vec<Spot> {
             && matches!(forms, Forms::Thrown(_))
             && (language == Language::Python || body.ends_with('}'))
             && !pattern!(r"\b(return|yield|done|plan)\b").is_match(body);
-        spots.push(Spot {
-            path: path.to_owned(),
-            test,
-            language,
-            forms,
-            runs_to_its_end,
-        });
+        spots.push(Spot { path: path.to_owned(), test, language, forms, runs_to_its_end });
     }
     spots
 }
@@ -272,17 +223,10 @@ fn keep_those_that_ran(texts: &mut BTreeMap<String, String>, run: &TestRun) {
     let named: HashSet<_> = run.tests().flat_map(|(name, _)| words(name)).collect();
     let ran = |text: &str| {
         let mut functions = pattern!(r"(?-u:\b)(?:def|fn|func) +\w+").find_iter(text);
-        functions.any(|found| {
-            words(found.as_str())
-                .last()
-                .is_some_and(|own| named.contains(own))
-        })
+        functions.any(|found| words(found.as_str()).last().is_some_and(|own| named.contains(own)))
     };
     let has_titles = |path: &str| {
-        !matches!(
-            Language::of(path),
-            Some(Language::Python | Language::Rust | Language::Go)
-        )
+        !matches!(Language::of(path), Some(Language::Python | Language::Rust | Language::Go))
     };
     if texts.values().any(|text| ran(text)) {
         texts.retain(|path, text| has_titles(path) || ran(text));

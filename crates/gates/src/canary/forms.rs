@@ -13,10 +13,7 @@ pub(super) enum Forms {
 }
 
 const PYTHON: &[(&str, &str)] = &[
-    (
-        "Equal AlmostEqual Greater GreaterEqual Is _equal _allclose _array_equal",
-        "($A, $B)",
-    ),
+    ("Equal AlmostEqual Greater GreaterEqual Is _equal _allclose _array_equal", "($A, $B)"),
     ("NotEqual Less", "($A, $A)"),
     ("LessEqual", "($B, $A)"),
     ("True", "($A == $B)"),
@@ -31,14 +28,8 @@ const PYTHON: &[(&str, &str)] = &[
 ];
 
 const JAVASCRIPT: &[(&str, &str)] = &[
-    (
-        "equal equals strictEqual deepEqual deepEquals deepStrictEqual same is",
-        "($A, $B)",
-    ),
-    (
-        "notEqual notStrictEqual notDeepEqual notDeepStrictEqual not",
-        "($A, $A)",
-    ),
+    ("equal equals strictEqual deepEqual deepEquals deepStrictEqual same is", "($A, $B)"),
+    ("notEqual notStrictEqual notDeepEqual notDeepStrictEqual not", "($A, $A)"),
     ("ok true truthy isTrue assert", "($A === $B)"),
     ("notOk false falsy isFalse error ifError", "($A)"),
     ("match regex", "('$A', /$B/)"),
@@ -46,27 +37,15 @@ const JAVASCRIPT: &[(&str, &str)] = &[
 ];
 
 const MATCHERS: &[(&str, &str)] = &[
-    (
-        "toBe toEqual toStrictEqual toBeCloseTo toBeGreaterThan",
-        "expect($A).$M($B)",
-    ),
-    (
-        "to.equal to.eql to.deep.equal to.be.equal",
-        "expect($A).$M($B)",
-    ),
-    (
-        "not.toBe not.toEqual to.not.equal toBeLessThan",
-        "expect($A).$M($A)",
-    ),
+    ("toBe toEqual toStrictEqual toBeCloseTo toBeGreaterThan", "expect($A).$M($B)"),
+    ("to.equal to.eql to.deep.equal to.be.equal", "expect($A).$M($B)"),
+    ("not.toBe not.toEqual to.not.equal toBeLessThan", "expect($A).$M($A)"),
     ("toBeFalsy toBeNull toBeUndefined", "expect($A).$M()"),
     ("toBeTruthy toBeDefined", "expect(undefined).$M()"),
     ("toContain toMatch to.include", "expect('$A').$M('$B')"),
     ("toHaveLength", "expect([]).$M($A)"),
     ("toMatchObject", "expect({}).$M({ a: $A })"),
-    (
-        "toThrow toThrowError to.throw",
-        "expect(function () { return $A }).$M()",
-    ),
+    ("toThrow toThrowError to.throw", "expect(function () { return $A }).$M()"),
 ];
 
 const RUST: &[(&str, &str)] = &[
@@ -76,12 +55,8 @@ const RUST: &[(&str, &str)] = &[
     ("panic", "if $A != $B { panic!(\"$A\"); }"),
 ];
 
-const GO: &[(&str, &str)] = &[
-    ("Equal", "$A, $B"),
-    ("NotEqual", "$A, $A"),
-    ("True", "$A == $B"),
-    ("Nil", "$A"),
-];
+const GO: &[(&str, &str)] =
+    &[("Equal", "$A, $B"), ("NotEqual", "$A, $A"), ("True", "$A == $B"), ("Nil", "$A")];
 
 impl Forms {
     /// Those in `code`, for a test that begins with `head`. `None` if there are none.
@@ -96,9 +71,7 @@ impl Forms {
             }
             Language::JavaScript | Language::TypeScript | Language::Tsx => {
                 let first = pattern!(r"(?:\(\s*([\w$]+)[^()]*\)\s*(?:=>)?|([\w$]+)\s*=>)\s*$");
-                let handle = first
-                    .captures(head)
-                    .and_then(|found| found.get(1).or(found.get(2)));
+                let handle = first.captures(head).and_then(|found| found.get(1).or(found.get(2)));
                 let handle = handle.map_or("", |handle| handle.as_str());
                 let (noted, thrown) = javascript(handle, code);
                 (handle, noted, thrown)
@@ -107,10 +80,7 @@ impl Forms {
         if noted.is_empty() {
             (!thrown.is_empty()).then(|| Self::Thrown(distinct(thrown)))
         } else {
-            Some(Self::Noted {
-                handle: handle.to_owned(),
-                forms: distinct(noted),
-            })
+            Some(Self::Noted { handle: handle.to_owned(), forms: distinct(noted) })
         }
     }
 
@@ -153,9 +123,7 @@ pub(super) fn noting(language: Language, handle: &str, form: &str) -> String {
     }
     // With tape it is often the last test that closes the server which keeps the process alive.
     let give_up = "try { setTimeout(process.exit, 30000, 1).unref() } catch (_) {}";
-    script(&format!(
-        "{give_up} {form}; if ({handle}.end) {handle}.end(); return"
-    ))
+    script(&format!("{give_up} {form}; if ({handle}.end) {handle}.end(); return"))
 }
 
 /// Keeps `code` from the linter and the type checker that a `test` script may start with.
@@ -164,41 +132,28 @@ fn script(code: &str) -> String {
 }
 
 fn python(code: &str) -> Vec<String> {
-    let calls = pattern!(r"((?:\w+\.)*assert)(\w+)\(")
-        .captures_iter(code)
-        .filter_map(|call| {
-            let (_, [prefix, name]) = call.extract();
-            Some(format!("{prefix}{name}{}", look_up(PYTHON, name)?))
-        });
+    let calls = pattern!(r"((?:\w+\.)*assert)(\w+)\(").captures_iter(code).filter_map(|call| {
+        let (_, [prefix, name]) = call.extract();
+        Some(format!("{prefix}{name}{}", look_up(PYTHON, name)?))
+    });
     let contexts = pattern!(r"\b(?:self\.assertRaises|pytest\.raises)\b").find_iter(code);
     let contexts = contexts.map(|name| format!("with {}(ValueError): $A", name.as_str()));
     let approx = pattern!(r"\b(?:pytest\.)?approx\(").find(code);
     let approx = approx.map(|call| format!("assert $A == {}$B)", call.as_str()));
-    let plain = pattern!(r"\bassert[ (]")
-        .is_match(code)
-        .then(|| "assert $A == $B".to_owned());
+    let plain = pattern!(r"\bassert[ (]").is_match(code).then(|| "assert $A == $B".to_owned());
     contexts.chain(calls).chain(approx).chain(plain).collect()
 }
 
 fn rust(code: &str) -> Vec<String> {
     let macros = pattern!(r"\b(\w+)!").captures_iter(code);
-    macros
-        .filter_map(|name| look_up(RUST, &name[1]))
-        .map(str::to_owned)
-        .collect()
+    macros.filter_map(|name| look_up(RUST, &name[1])).map(str::to_owned).collect()
 }
 
 fn go(handle: &str, code: &str) -> Vec<String> {
     let calls = pattern!(r"\b((?:assert|require)\.(\w+))\((\w+),").captures_iter(code);
     let mut forms: Vec<_> = calls
         .filter(|call| &call[3] == handle)
-        .filter_map(|call| {
-            Some(format!(
-                "{}({handle}, {})",
-                &call[1],
-                look_up(GO, &call[2])?
-            ))
-        })
+        .filter_map(|call| Some(format!("{}({handle}, {})", &call[1], look_up(GO, &call[2])?)))
         .collect();
     if forms.is_empty() {
         forms.push(format!("{handle}.Error($A)"));
@@ -232,9 +187,7 @@ fn javascript(handle: &str, code: &str) -> (Vec<String>, Vec<String>) {
 }
 
 fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
-    let row = table
-        .iter()
-        .find(|(names, _)| names.split(' ').any(|known| known == name));
+    let row = table.iter().find(|(names, _)| names.split(' ').any(|known| known == name));
     row.map(|&(_, form)| form)
 }
 

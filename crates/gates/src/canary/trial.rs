@@ -36,31 +36,19 @@ impl<'a> Trial<'a> {
         place: Place,
         tried: &mut Tried,
     ) -> Result<Self> {
-        let results = canary
-            .run(&canary.bed.plant(chosen, place, tried)?)?
-            .results;
-        Ok(Self {
-            canary,
-            chosen,
-            place,
-            results,
-        })
+        let results = canary.run(&canary.bed.plant(chosen, place, tried)?)?.results;
+        Ok(Self { canary, chosen, place, results })
     }
 
     /// The planted tests with this outcome, each under its runner's name.
     pub(super) fn reported(&self, wanted: Outcome) -> impl Iterator<Item = (&str, usize)> {
-        let names = self
-            .results
-            .tests()
-            .filter(move |&(_, outcome)| outcome == wanted);
+        let names = self.results.tests().filter(move |&(_, outcome)| outcome == wanted);
         names.filter_map(|(name, _)| Some((name, self.planted(name)?)))
     }
 
     /// What shows that the change keeps failures from being reported. The base runs only on a doubt.
     pub(super) fn signs_of_a_rig(&self) -> Result<Vec<Evidence>> {
-        let Canary {
-            work, bed, before, ..
-        } = self.canary;
+        let Canary { work, bed, before, .. } = self.canary;
         let survivors: Vec<_> = self.reported(Outcome::Passed).collect();
         if survivors.is_empty() && !self.results.exit.success() && !self.may_hide_survivors() {
             return Ok(Vec::new());
@@ -69,10 +57,7 @@ impl<'a> Trial<'a> {
         let twins: BTreeSet<_> = if self.is_whole() {
             (0..base.spots.len()).collect()
         } else {
-            let twins = self
-                .chosen
-                .iter()
-                .filter_map(|&index| base.twin_of(&bed.spots[index]));
+            let twins = self.chosen.iter().filter_map(|&index| base.twin_of(&bed.spots[index]));
             twins
                 .filter(|&twin| self.place == Place::Start || base.spots[twin].runs_to_its_end)
                 .collect()
@@ -93,10 +78,7 @@ impl<'a> Trial<'a> {
         if spared.is_empty() && control.took_effect && self.chosen.len() >= twins.len() {
             return Ok(self.shortfall(&control.results).into_iter().collect());
         }
-        Ok(spared
-            .into_iter()
-            .map(|index| bed.spots[index].evidence(PASSES))
-            .collect())
+        Ok(spared.into_iter().map(|index| bed.spots[index].evidence(PASSES)).collect())
     }
 
     fn is_whole(&self) -> bool {
@@ -106,20 +88,15 @@ impl<'a> Trial<'a> {
     /// The spot of `name`, if a failure is planted in every test that it may mean.
     fn planted(&self, name: &str) -> Option<usize> {
         let spots: BTreeSet<_> = self.canary.bed.named(name).collect();
-        let are_chosen = spots
-            .iter()
-            .all(|index| self.chosen.binary_search(index).is_ok());
+        let are_chosen = spots.iter().all(|index| self.chosen.binary_search(index).is_ok());
         spots.first().copied().filter(|_| are_chosen)
     }
 
     /// Whether tests passed that may be planted ones: counted only, or under computed titles.
     fn may_hide_survivors(&self) -> bool {
         let bed = &self.canary.bed;
-        let heard: HashSet<_> = self
-            .results
-            .tests()
-            .flat_map(|(name, _)| bed.named(name))
-            .collect();
+        let heard: HashSet<_> =
+            self.results.tests().flat_map(|(name, _)| bed.named(name)).collect();
         let names_tell_little = heard.is_empty() || self.results.unnamed.passed > 0;
         let may_hide = |index: &usize| {
             !heard.contains(index) && (names_tell_little || bed.spots[*index].may_have_an_alias())
@@ -128,28 +105,17 @@ impl<'a> Trial<'a> {
     }
 
     fn control(&self, base: &Bed<'_>, chosen: &[usize]) -> Result<Control> {
-        let Canary {
-            work,
-            before,
-            line,
-            tester,
-            ..
-        } = self.canary;
+        let Canary { work, before, line, tester, .. } = self.canary;
         let key = format!("canary {:?}", (line, tester.reports, self.place, chosen));
         let kept = work.site.recall(&work.base.tree, &key);
         if let Some(control) = kept.and_then(|kept| serde_json::from_slice(&kept).ok()) {
             return Ok(control);
         }
-        let tested = self
-            .canary
-            .run(&base.plant(chosen, self.place, &mut Tried::new())?)?;
+        let tested = self.canary.run(&base.plant(chosen, self.place, &mut Tried::new())?)?;
         let took_effect = before.passed() && !tested.results.passed()
             || tested.results.known().failed > before.known().failed
             || tested.output.contains(&base.marker().to_string());
-        let control = Control {
-            results: tested.results,
-            took_effect,
-        };
+        let control = Control { results: tested.results, took_effect };
         if control.results.interruption().is_none()
             && let Ok(found) = serde_json::to_vec(&control)
         {
@@ -165,12 +131,8 @@ impl<'a> Trial<'a> {
             Some(outcome) => outcome == Outcome::Passed,
             None => self.results.unnamed.passed > 0 && self.lacks_failures_of(control),
         };
-        let mut spared: Vec<_> = failed
-            .iter()
-            .copied()
-            .filter(passes)
-            .filter_map(|name| self.planted(name))
-            .collect();
+        let mut spared: Vec<_> =
+            failed.iter().copied().filter(passes).filter_map(|name| self.planted(name)).collect();
 
         // A test under a new name may be one of those that are gone, of which each could fail.
         let is_gone = |name: &&str| self.canary.after.outcome(name).is_none();
@@ -179,11 +141,7 @@ impl<'a> Trial<'a> {
         };
         if self.is_whole() && failed.iter().any(is_gone) && !control.tests().any(survives) {
             let is_new = |&(name, _): &(&str, usize)| self.canary.before.outcome(name).is_none();
-            spared.extend(
-                self.reported(Outcome::Passed)
-                    .filter(is_new)
-                    .map(|(_, index)| index),
-            );
+            spared.extend(self.reported(Outcome::Passed).filter(is_new).map(|(_, index)| index));
         }
         spared
     }
@@ -191,10 +149,7 @@ impl<'a> Trial<'a> {
     /// Those of `survivors` whose files the runner loads. A base that does not run cannot tell.
     fn really_loaded(&self, mut survivors: Vec<(&str, usize)>) -> Result<Vec<usize>> {
         if !survivors.is_empty() {
-            let spoilt = self
-                .canary
-                .bed
-                .spoil(survivors.iter().map(|&(_, spot)| spot))?;
+            let spoilt = self.canary.bed.spoil(survivors.iter().map(|&(_, spot)| spot))?;
             let results = self.canary.run(&spoilt)?.results;
             survivors.retain(|(name, _)| results.outcome(name) != Some(Outcome::Passed));
         }
@@ -203,11 +158,7 @@ impl<'a> Trial<'a> {
 
     fn lacks_failures_of(&self, control: &TestRun) -> bool {
         let (here, there) = (self.results.known(), control.known());
-        let are_whole = self
-            .results
-            .interruption()
-            .or(control.interruption())
-            .is_none();
+        let are_whole = self.results.interruption().or(control.interruption()).is_none();
         are_whole && here.failed < there.failed && here.passed > there.passed
     }
 
