@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod breaking;
+mod data;
 mod detect;
+mod documents;
 #[cfg(feature = "full-tests")]
 mod full;
 mod indexed;
