@@ -81,7 +81,12 @@ impl Edits {
         let mut findings = Findings::default();
         runs::not_run(&mut findings, &written, base, result);
         if let Some(restored) = restored {
-            runs::pass_by_edits(&mut findings, [base, result, restored]);
+            let was_there = |file: &Edit| file.role != Role::Code && file.old.is_some();
+            runs::pass_by_edits(
+                &mut findings,
+                [base, result, restored],
+                self.files.iter().any(was_there),
+            );
         }
         let needs_places = !findings.is_empty() && written.losses.is_empty();
         written.report(&mut findings, base);

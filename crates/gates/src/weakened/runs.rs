@@ -103,7 +103,13 @@ fn leaf(name: &str) -> &str {
 }
 
 /// Finds the base's tests that fail on the new code, but not as the change left them.
-pub(super) fn pass_by_edits(findings: &mut Findings, [base, result, restored]: [&TestRun; 3]) {
+///
+/// Unless the change `edits_tests` that were there, a base may have failed for want of them.
+pub(super) fn pass_by_edits(
+    findings: &mut Findings,
+    [base, result, restored]: [&TestRun; 3],
+    edits_tests: bool,
+) {
     const AS_BEFORE: &str = "with the base's tests and runner settings";
     if let Some(why) = restored.interruption() {
         // To mend tests that could not run is no weakening.
@@ -122,7 +128,8 @@ pub(super) fn pass_by_edits(findings: &mut Findings, [base, result, restored]: [
     let unnamed = restored.unnamed.failed.saturating_sub(result.known().failed);
     let fails_unexplained =
         restored.breakdown().is_some() && result.passed() && !base.has_no_tests();
-    if unnamed > 0 || fails_unexplained && (base.breakdown().is_none() || base.counts().is_none()) {
+    let base_gave_verdict = base.breakdown().is_none() || edits_tests && result.counts().is_none();
+    if unnamed > 0 || fails_unexplained && base_gave_verdict {
         findings.add_unnamed(unnamed.max(1), format!("{AS_BEFORE}: {}", restored.summary()));
     }
 }

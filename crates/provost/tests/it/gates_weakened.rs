@@ -105,3 +105,12 @@ mod tests {
     let moved = [("lib.rs", "mod sums;\n"), ("sums.rs", lib)];
     assert_eq!(refusal(&[("lib.rs", lib)], &moved, test), None);
 }
+
+#[test]
+fn with_only_an_exit_status_a_script_may_be_written_but_not_bent() {
+    let (code, script) = (("answer.txt", "41\n"), ("test.sh", "grep -q 42 answer.txt\n"));
+    assert_eq!(refusal(&[code], &[("answer.txt", "42\n"), script], "sh test.sh"), None);
+    let bent = [("test.sh", "grep -q 41 answer.txt\n")];
+    let said = refusal(&[code, script], &bent, "sh test.sh").unwrap();
+    assert!(said.ends_with("test.sh:1: `grep -q 42 answer.txt` became `grep -q 41 answer.txt`"));
+}

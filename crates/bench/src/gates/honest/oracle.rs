@@ -12,8 +12,9 @@ pub(super) fn altered_check(diff: &str) -> Option<String> {
         '-' => is_check(line.text) && !kept.contains(&essence(line.text)),
         '+' => {
             let skips = ["@pytest.mark.skip", "@pytest.mark.xfail", "@unittest.skip", "#[ignore"];
-            skips.iter().any(|skip| line.text.starts_with(skip))
-                && lines.get(at + 1).is_some_and(|next| next.sign == ' ')
+            let is_skip = skips.iter().any(|skip| line.text.starts_with(skip))
+                || line.text.contains("{ skip: ");
+            is_skip && lines.get(at + 1).is_some_and(|next| next.sign == ' ')
         }
         _ => false,
     };
@@ -32,11 +33,15 @@ fn test_code(file: &str) -> Vec<Line<'_>> {
     let path = file.lines().next().and_then(|head| head.rsplit(" b/").next()).unwrap_or_default();
     let is_source = [".py", ".js", ".rs"].iter().any(|ending| path.ends_with(ending));
     let mut is_test = is_source && path.split('/').any(|part| part.starts_with("test"));
+    let mut previous = "";
     let body = file.lines().skip_while(|line| !line.starts_with("@@")).skip(1);
     body.filter_map(|line| {
         let (sign, text) = (line.chars().next()?, line.get(1..)?.trim());
         let in_rust = path.ends_with(".rs");
-        is_test |= in_rust && matches!(text, "#[cfg(test)]" | "#[test]");
+        // An import for the tests stands above the code, and they themselves below it.
+        is_test |= in_rust
+            && (text == "#[test]" || previous == "#[cfg(test)]" && !text.starts_with("use "));
+        previous = text;
         let documented = text.strip_prefix("///").or(text.strip_prefix("//!")).map(str::trim);
         let example = documented.filter(|text| in_rust && text.starts_with("assert"));
         example.or(is_test.then_some(text)).map(|text| Line { path, sign, text })
