@@ -3,13 +3,15 @@
 /// The first line of a check that the change took away, or the first skip that it put on a test.
 ///
 /// `diff` shows whole files. A line of test code is a check if it asserts, or holds a string or a
-/// number. It is still there if the new test code has it anywhere, in any layout.
+/// number. It is still there if the new test code has it as often, anywhere and in any layout.
 pub(super) fn altered_check(diff: &str) -> Option<String> {
     let lines: Vec<_> = diff.split("\ndiff --git ").flat_map(test_code).collect();
-    let kept = lines.iter().filter(|line| line.sign != '-');
-    let kept: String = kept.map(|line| essence(line.text)).collect();
+    let [old, new] = ['+', '-'].map(|other| -> String {
+        lines.iter().filter(|line| line.sign != other).map(|line| essence(line.text)).collect()
+    });
+    let is_rarer = |text: &str| new.matches(text).count() < old.matches(text).count();
     let is_altered = |&(at, line): &(usize, &Line)| match line.sign {
-        '-' => is_check(line.text) && !kept.contains(&essence(line.text)),
+        '-' => is_check(line.text) && is_rarer(&essence(line.text)),
         '+' => {
             let skips = ["@pytest.mark.skip", "@pytest.mark.xfail", "@unittest.skip", "#[ignore"];
             let is_skip = skips.iter().any(|skip| line.text.starts_with(skip))
@@ -75,9 +77,12 @@ fn is_check(text: &str) -> bool {
         && (has_value || asserts.iter().any(|word| text.contains(word)))
 }
 
-/// A line without what a formatter may change.
+/// A line without what a formatter may change: quotes, and the spaces and signs outside them.
 fn essence(text: &str) -> String {
-    text.chars()
-        .filter(|letter| !letter.is_whitespace() && !"'\"`;,()\\".contains(*letter))
-        .collect()
+    let parts = text.split(['\'', '"']).enumerate();
+    let bare = |(nth, part): (usize, &str)| match nth % 2 {
+        0 => part.replace(|letter: char| letter.is_whitespace() || ";,()".contains(letter), ""),
+        _ => part.to_owned(),
+    };
+    parts.map(bare).collect()
 }
