@@ -55,7 +55,7 @@ pub(crate) enum Place {
     /// The user's own, but for the `secrets` that the agent is not shown. Their paths are absolute.
     Folder { secrets: Vec<PathBuf> },
     /// A private checkout of work that started from `base`.
-    Checkout { path: PathBuf, store: Store, base: Revision },
+    Checkout { path: PathBuf, store: Box<Store>, base: Revision },
 }
 
 /// The shared index as one agent sees it.
@@ -157,7 +157,7 @@ impl Lazy {
 impl Place {
     pub(crate) fn checkout(store: &Store, workspace: &Workspace, base: &Revision) -> Self {
         let path = workspace.checkout().to_owned();
-        Self::Checkout { path, store: store.clone(), base: base.clone() }
+        Self::Checkout { path, store: Box::new(store.clone()), base: base.clone() }
     }
 
     fn tree(&self, lazy: &Lazy) -> Result<Tree> {

@@ -30,8 +30,10 @@ pub struct Work<'a> {
     pub site: &'a dyn Site,
 }
 
-/// Each gate gives no KPI where it has nothing to say, or where the lane calls for none of its.
-const GATES: &[fn(&Work<'_>) -> Result<Vec<Kpi>>] = &[
+/// It gives no KPI where it has nothing to say, or where the lane calls for none of its own.
+type Gate = fn(&Work<'_>) -> Result<Vec<Kpi>>;
+
+const GATES: &[Gate] = &[
     crate::lint::measure,
     crate::stubs::measure,
     crate::data::schema::measure,

@@ -2,14 +2,14 @@
 
 pub(crate) mod builder;
 mod c;
-mod java;
-mod preamble;
 mod go;
+mod java;
+mod markdown;
+mod preamble;
 mod python;
 mod rust;
 mod script;
 mod syntax;
-mod markdown;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;

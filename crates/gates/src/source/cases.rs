@@ -58,7 +58,7 @@ pub(super) fn read(file: File, roots: &[Node]) -> Vec<Case> {
             }
             // A macro beside the tests makes one.
             "macro_invocation" if is_item(node) && !file.text(node).contains("fn ") => {
-                rows.push(node)
+                rows.push(node);
             }
             _ => {}
         }

@@ -86,7 +86,7 @@ impl Claim {
                     claims.push(Self::new(strength, &parts));
                 }
                 (None, [not, rest @ ..]) if not == "not" || not == "!" => {
-                    open.push((rest, !wanted))
+                    open.push((rest, !wanted));
                 }
                 (None, _) => claims.push(Self::of_comparison(condition, wanted)),
             }

@@ -111,7 +111,8 @@ impl Reader<'_> {
             | "return_statement"
             | "macro_invocation"
             | "raise_statement" => {
-                if self.call(node, &words(Some(node))) {
+                let is_check = self.call(node, &words(Some(node)));
+                if is_check {
                     return;
                 }
             }
@@ -153,7 +154,7 @@ impl Reader<'_> {
                 self.guards.extend(is_cut.is_match(&over).then(|| file.first_line(node)));
             }
             "call_expression" if file.field(node, "function").ends_with("forEach") => {
-                self.loops += 1
+                self.loops += 1;
             }
             "function_definition"
             | "function_declaration"

@@ -30,7 +30,7 @@ fn rust(file: File) -> Vec<Test> {
         };
         match (open.take(), doc.starts_with("```")) {
             (None, true) => {
-                open = Some((Line { number: index + 1, text: doc.to_owned() }, String::new()))
+                open = Some((Line { number: index + 1, text: doc.to_owned() }, String::new()));
             }
             (Some((fence, text)), true) => tests.extend(rust_example(fence, &text)),
             (Some((fence, text)), false) => {

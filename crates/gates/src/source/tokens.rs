@@ -135,7 +135,7 @@ pub(super) fn unwrapped(mut tokens: &[Token]) -> &[Token] {
     for _ in 0..4 {
         match tokens {
             [open, inner @ .., _] if open == "(" && outermost(tokens).count() == 2 => {
-                tokens = inner
+                tokens = inner;
             }
             _ => break,
         }

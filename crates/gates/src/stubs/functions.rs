@@ -57,7 +57,7 @@ impl Outline {
                 "class_definition" | "class_declaration" | "class" => around.class = Some(node),
                 "abstract_class_declaration" | "trait_item" => around.may_refuse = true,
                 "if_statement" | "try_statement" if around.function.is_none() => {
-                    around.may_refuse = true
+                    around.may_refuse = true;
                 }
                 "macro_invocation"
                     if !around.is_test

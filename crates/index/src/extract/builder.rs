@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use crate::facts::{
-    Base, Binding, Call, Definition, DefinitionId, Expression, ExpressionId, Facts, Kind, List, Scope,
-    ScopeId, StringId, Wildcard,
+    Base, Binding, Call, Definition, DefinitionId, Expression, ExpressionId, Facts, Kind, List,
+    Scope, ScopeId, StringId, Wildcard,
 };
 
 /// How deep a walk may recurse. What lies deeper is left out, and the file counts as partly read.

@@ -112,7 +112,7 @@ impl Java<'_, '_> {
                 self.variable(node, node.child_by_field_name("type"), at)?;
             }
             "catch_formal_parameter" => {
-                self.variable(node, child_of_kind(node, "catch_type"), at)?
+                self.variable(node, child_of_kind(node, "catch_type"), at)?;
             }
             "spread_parameter" | "type_pattern" | "record_pattern_component" => {
                 let [.., declared, name] = children(node)[..] else { return None };

@@ -50,7 +50,7 @@ impl<'v> Graph<'v> {
         for value in &values {
             match *value {
                 Value::Definition(class) if self.definition(class).kind == Kind::Class => {
-                    places.extend(self.constructors(class))
+                    places.extend(self.constructors(class));
                 }
                 Value::Super(heir) => places.extend(
                     self.lineage(heir)

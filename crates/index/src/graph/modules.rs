@@ -1,8 +1,8 @@
 //! From a module, as an import spells it, to files. Each language has its own rules.
 
 mod c;
-mod java;
 mod go;
+mod java;
 mod python;
 mod rust;
 mod script;
@@ -40,7 +40,15 @@ pub(super) struct Modules<'v> {
 
 impl<'v> Modules<'v> {
     pub(super) fn new(view: &'v View) -> Self {
-        Self { view, found: RefCell::default(), python: python::Roots::new(view), rust: rust::Crates::new(view), go: go::Packages::new(view), script: script::Projects::new(view), headers: c::Headers::new(view) }
+        Self {
+            view,
+            found: RefCell::default(),
+            python: python::Roots::new(view),
+            rust: rust::Crates::new(view),
+            go: go::Packages::new(view),
+            script: script::Projects::new(view),
+            headers: c::Headers::new(view),
+        }
     }
 
     /// What `spelling` means in the file `from`. Nothing means that it is not of the project.

@@ -79,7 +79,8 @@ impl<'v> Graph<'v> {
         self.remember(&self.values, (site, id, self.heir.get()), || {
             let mut distinct = Vec::new();
             for value in self.work_out(site, id) {
-                let is_overload = value.place().is_some_and(|it| self.definition(it).arity.is_some());
+                let is_overload =
+                    value.place().is_some_and(|it| self.definition(it).arity.is_some());
                 let most = if is_overload { 4 * MAX_VALUES } else { MAX_VALUES };
                 if distinct.len() < most && !distinct.contains(&value) {
                     distinct.push(value);

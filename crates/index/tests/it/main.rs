@@ -2,16 +2,16 @@
 
 #![allow(clippy::unwrap_used)]
 
-mod vectors;
-mod store;
-mod early;
-mod project;
-mod graph;
-mod python;
-mod chunk;
-mod search;
 mod c;
-mod java;
+mod chunk;
+mod early;
 mod go;
+mod graph;
+mod java;
+mod project;
+mod python;
 mod rust;
 mod script;
+mod search;
+mod store;
+mod vectors;

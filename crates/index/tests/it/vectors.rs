@@ -39,8 +39,8 @@ impl Project {
     }
 
     fn view(&self) -> View {
-        let tree = Tree::folder(&self.path("tree")).unwrap();
-        Index::open(&self.path("index")).unwrap().refresh(&tree, &|_| ()).unwrap()
+        let tree = Tree::folder(self.path("tree")).unwrap();
+        Index::open(self.path("index")).unwrap().refresh(&tree, &|_| ()).unwrap()
     }
 
     fn vectors(&self) -> Vectors {

@@ -169,7 +169,7 @@ fn lines_are_sent_once_and_a_citation_outlives_an_edit_and_a_resume() {
 /// A long task on a model that takes `real` tokens. Returns how many requests it refused.
 fn check_long_task(settings: &str, real: usize, bytes_a_token: usize) -> usize {
     let step = |step| {
-        shell(&format!("seq {step}000 {step}900")).thinking(&format!("Step {step}. ").repeat(100))
+        shell(&format!("seq {step}000 {step}900")).thinking(format!("Step {step}. ").repeat(100))
     };
     let opening = [change(), ask()].into_iter().chain((10..50).map(step));
     let replies = opening.chain([ask(), read("billing.py#invoice_total")]);

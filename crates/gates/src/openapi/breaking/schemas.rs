@@ -231,7 +231,7 @@ impl<'a> Schemas<'a> {
         };
         match name {
             "array" if taken.all("items").next().is_some() => {
-                level.below.extend(inner("[]", "items"))
+                level.below.extend(inner("[]", "items"));
             }
             "object" => {
                 let is_map =

@@ -75,7 +75,7 @@ impl<'t> Walk<'_, 't> {
                 let (one, other) = (children(node).next()?, children(node).last()?);
                 Expression::Either(self.value(one, scope), self.value(other, scope))
             }
-            Syntax::Tuple if node.named_child_count() as usize <= MAX_PLACES => {
+            Syntax::Tuple if node.named_child_count() <= MAX_PLACES => {
                 let parts = children(node).map(|part| self.value(part, scope)).collect();
                 return Some(self.tuple(parts, node, scope));
             }

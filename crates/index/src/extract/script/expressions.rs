@@ -233,7 +233,7 @@ impl Walker<'_, '_> {
     fn construct_base(&mut self, at: Node, scope: ScopeId) -> Option<ExpressionId> {
         let members = self.this.members?;
         let bases = self.out.facts.bases.iter().rev().take(64);
-        let base = bases.filter(|base| base.heir == members).last()?.base;
+        let base = bases.rev().find(|base| base.heir == members)?.base;
         self.out.call(scope, base, at, 0);
         None
     }
