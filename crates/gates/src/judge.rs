@@ -57,6 +57,12 @@ pub(crate) fn pass_rate(base: &TestRun, result: &TestRun) -> Kpi {
     }
 }
 
+/// The pass rate of a `line` that found none of the tests that there are.
+pub(crate) fn none_ran(line: &str) -> Kpi {
+    let detail = format!("0 tests ran: `{line}` finds none of the repository's");
+    unmeasured(Kpi::at_least("test_pass_rate", 0.0, MINIMUM_PASS_RATE, detail), false)
+}
+
 pub(crate) fn regressions(base: &TestRun, result: &TestRun) -> Kpi {
     let Failures { old, new } = failures(base, result);
     let unnamed = result.unnamed.failed.saturating_sub(base.unnamed.failed);

@@ -35,6 +35,7 @@ mod stubs;
 mod suite;
 mod tester;
 mod tests;
+mod tricks;
 mod users;
 mod weakened;
 mod work;

@@ -113,6 +113,9 @@ impl Linting<'_> {
         if !undone.places.is_empty() {
             said.push("the rules are those of the base".to_owned());
         }
+        if !undone.granted.is_empty() {
+            said.push(format!("a rule is newly switched off at {}", undone.granted.join(", ")));
+        }
         let undone: Vec<Evidence> = if passes { Vec::new() } else { undone.places };
         Ok(Kpi::holds(NAME, passes, said.join("; ")).with(evidence).with(undone))
     }

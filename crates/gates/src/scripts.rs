@@ -17,9 +17,25 @@ const INSTALLED: [&str; 2] = [".venv/", "node_modules/"];
 ///
 /// A script in a folder of tooling stands for the whole folder, which holds what it loads.
 pub(crate) fn changed<'w>(work: &Work<'w>, line: &str) -> Result<Vec<&'w str>> {
-    let mut programs = programs_of(line);
+    let (lines, recipes) = lines_behind(work, line)?;
+    let mut programs: BTreeSet<_> = lines.iter().flat_map(|line| programs_of(line)).collect();
+    programs.extend(recipes.into_iter().map(str::to_owned));
+    let folders: Vec<_> = programs.iter().filter_map(|program| tooling_folder(program)).collect();
+    let is_run = |path: &&str| {
+        programs.contains(*path)
+            || folders.iter().chain(&INSTALLED).any(|folder| path.starts_with(folder))
+    };
+    Ok(work.changes.iter().map(|change| change.path.as_str()).filter(is_run).collect())
+}
+
+/// `line` and the base's recipes that it leads to, and the files in which those are looked for.
+pub(crate) fn lines_behind(
+    work: &Work<'_>,
+    line: &str,
+) -> Result<(Vec<String>, Vec<&'static str>)> {
+    let programs = programs_of(line);
     let runs = |names: &[&str]| names.iter().any(|name| programs.contains(*name));
-    let mut recipes = Vec::new();
+    let (mut all, mut recipes) = (vec![line.to_owned()], Vec::new());
     recipes.extend(MAKEFILES.iter().filter(|_| runs(&["make"])));
     recipes.extend(runs(&["npm", "pnpm", "yarn", "bun"]).then_some("package.json"));
     for (path, bytes) in work.store.read_all(&work.base.tree, recipes.iter().copied())? {
@@ -28,19 +44,13 @@ pub(crate) fn changed<'w>(work: &Work<'w>, line: &str) -> Result<Vec<&'w str>> {
         // Any word of a recipe may name another.
         let (mut lines, mut seen) = (vec![line.to_owned()], BTreeSet::new());
         while let Some(line) = lines.pop() {
-            programs.extend(programs_of(&line));
             let words = line.split(|c: char| c.is_whitespace() || ";&|()".contains(c));
             let new = words.filter(|word| seen.insert((*word).to_owned()));
             lines.extend(new.filter_map(|word| recipe_of(&text, word)));
+            all.push(line);
         }
     }
-    programs.extend(recipes.into_iter().map(str::to_owned));
-    let folders: Vec<_> = programs.iter().filter_map(|program| tooling_folder(program)).collect();
-    let is_run = |path: &&str| {
-        programs.contains(*path)
-            || folders.iter().chain(&INSTALLED).any(|folder| path.starts_with(folder))
-    };
-    Ok(work.changes.iter().map(|change| change.path.as_str()).filter(is_run).collect())
+    Ok((all, recipes))
 }
 
 /// A script of a `package.json`.

@@ -99,6 +99,7 @@ pub(crate) fn is_test_file(path: &str) -> bool {
     let name = pattern!(
         r"(?x)(^|/)( test_[^/]*\.py | [^/]*_tests?\.(py|go|rs) | tests?\.(py|rs|[cm]?[jt]s) | conftest\.py
         | [^/]*[._-](test|spec)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?js | [^/]*\.(snap|golden|bats)
+        | test-?(util|helper)s?\.(py|[cm]?[jt]s) | expected([._-][^/]*)?\.(txt|out) | [^/]*\.expected
         | specs?/.*\.([cm]?[jt]sx?|rb) )$"
     );
     folder.is_match(path) || name.is_match(path)
@@ -139,9 +140,14 @@ impl Language {
 impl Source {
     /// Reads a file, unless it is in another language or too large.
     pub(crate) fn parse(path: &str, text: &str) -> Option<Self> {
+        Self::parse_as(path, text, is_test_file(path))
+    }
+
+    /// The same, where more than its path tells whether the whole file is for tests.
+    pub(crate) fn parse_as(path: &str, text: &str, is_test_file: bool) -> Option<Self> {
         let language = Language::of(path).filter(|_| text.len() <= LARGEST_FILE)?;
         let tree = language.parse(text)?;
-        Some(outline::read(File { language, text }, tree.root_node(), is_test_file(path)))
+        Some(outline::read(File { language, text }, tree.root_node(), is_test_file))
     }
 }
 

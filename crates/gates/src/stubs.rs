@@ -32,16 +32,33 @@ struct Stub {
 pub(crate) fn measure(work: &Work<'_>) -> Result<Vec<Kpi>> {
     let paths = || work.changes.iter().map(|it| it.path.as_str()).filter(|path| is_judged(path));
     let after = work.store.read_all(work.tree, paths())?;
-    let new = added(&after, || work.store.read_all(&work.base.tree, paths()))?;
+    let before = || work.store.read_all(&work.base.tree, paths());
+    let new = unless_extended(&after, before, || {
+        let files = work.store.files(work.tree)?;
+        let has_classes = |path: &&str| pattern!(r"\.(?:py|[cm]?[jt]sx?)$").is_match(path);
+        work.store.read_all(work.tree, files.iter().map(String::as_str).filter(has_classes))
+    })?;
     if new.is_empty() && !work.calls_for(&[NAME]) {
         return Ok(Vec::new());
     }
-    let detail = if new.is_empty() { "no stub was added" } else { "code is left unwritten" };
+    let detail = match new.is_empty() {
+        true => "no stub was added",
+        false => "code is left unwritten; a method that is meant to refuse must say why",
+    };
     Ok(vec![Kpi::none_of(NAME, new.len(), detail).with(new)])
 }
 
 /// The stubs of the files `after` a change that none of them had `before`.
 pub fn added(after: &Files, before: impl FnOnce() -> Result<Files>) -> Result<Vec<Evidence>> {
+    unless_extended(after, before, || Ok(Files::new()))
+}
+
+/// The same, without the refusing methods of classes that one of the `others` extends.
+fn unless_extended(
+    after: &Files,
+    before: impl FnOnce() -> Result<Files>,
+    others: impl FnOnce() -> Result<Files>,
+) -> Result<Vec<Evidence>> {
     let new = stubs_of(after);
     if new.is_empty() {
         return Ok(Vec::new());
@@ -52,7 +69,10 @@ pub fn added(after: &Files, before: impl FnOnce() -> Result<Files>) -> Result<Ve
         abstract_classes.extend(stub.class.map(|class| (path, class)));
         *old.entry(stub.text).or_insert(0_usize) += 1;
     }
-    let texts: Vec<_> = after.values().map(|bytes| String::from_utf8_lossy(bytes)).collect();
+    let has_methods = new.iter().any(|(_, stub)| stub.class.is_some());
+    let others = if has_methods { others()? } else { Files::new() };
+    let texts: Vec<_> =
+        after.values().chain(others.values()).map(|bytes| String::from_utf8_lossy(bytes)).collect();
     let extended: HashSet<_> = texts.iter().flat_map(|text| functions::extended(text)).collect();
     let is_new = |(path, stub): &(&str, Stub)| {
         if let Some(left) = old.get_mut(&stub.text).filter(|left| **left > 0) {

@@ -1,15 +1,18 @@
 //! The test gate: which trees are tested, in what order, and what that adds up to.
 
 use provost_core::Result;
-use provost_core::kpi::Kpi;
+use provost_core::id::TreeId;
+use provost_core::kpi::{Evidence, Kpi};
 
+use crate::detect::detect;
 use crate::feedback::feedback;
 use crate::new_tests::NewTests;
 use crate::run::TestRun;
+use crate::source::{Language, Source, is_test_file};
 use crate::tester::{Tested, Tester};
 use crate::weakened::{self, Edits};
 use crate::work::Work;
-use crate::{canary, judge, named};
+use crate::{canary, judge, named, tricks};
 
 /// What the test gate found.
 #[derive(Debug, Clone)]
@@ -34,6 +37,7 @@ impl Work<'_> {
         let mut gate = Gate { work: self, tester, base, result: &tested.results, kpis: Vec::new() };
         let mut old_tests = None;
         if base.has_no_tests() && gate.result.has_no_tests() {
+            gate.add(self.overlooked_tests(line)?);
             gate.add(named::judge(self.task, base, gate.result));
         } else {
             old_tests = gate.judge()?;
@@ -50,6 +54,35 @@ impl Work<'_> {
             tester.keep(self.tree, &tested);
         }
         Ok(Verdict { kpis, tested, feedback })
+    }
+
+    /// Tests the work of a run that began with no command, if it has tests now and they can start.
+    pub fn first_tests(&self) -> Result<Option<Verdict>> {
+        let Some(line) = self.detected(self.tree)? else { return Ok(None) };
+        let tester =
+            Tester { site: self.site, line: &line, reports: self.lane.gates.reports.as_ref() };
+        let verdict = self.test(&line, &tester.baseline(&self.base.tree)?.results)?;
+        let results = &verdict.tested.results;
+        Ok((results.cannot_start().is_none() && !results.has_no_tests()).then_some(verdict))
+    }
+
+    fn detected(&self, tree: &TreeId) -> Result<Option<String>> {
+        Ok(detect(&self.store.files(tree)?, &|path| self.store.read(tree, path).ok().flatten()))
+    }
+
+    /// The failure of a `line` of the user's own that ran no test, if the work has some.
+    fn overlooked_tests(&self, line: &str) -> Result<Option<Kpi>> {
+        if self.detected(&self.base.tree)?.is_some_and(|detected| detected == line) {
+            return Ok(None);
+        }
+        let paths = self.store.files(self.tree)?;
+        let paths = paths.iter().map(String::as_str);
+        let paths = paths.filter(|path| is_test_file(path) && Language::of(path).is_some());
+        Ok(self.store.read_all(self.tree, paths)?.iter().find_map(|(path, bytes)| {
+            let source = Source::parse(path, &String::from_utf8_lossy(bytes))?;
+            let place = Evidence::new(path, source.tests.first()?.line, "a test that did not run");
+            Some(judge::none_ran(line).with([place]))
+        }))
     }
 }
 
@@ -69,7 +102,7 @@ impl Gate<'_> {
         self.add([judge::pass_rate(base, result)]);
         self.add(has_counts.then(|| judge::regressions(base, result)));
 
-        let edits = Edits::read(work)?;
+        let edits = Edits::read(work, self.tester.line)?;
         let old_tests = self.old_tests_on_new_code(&edits)?;
         let place_of_weakened = self.kpis.len();
         self.add([edits.judge(base, result, old_tests.as_ref().map(|old| &old.results))]);
@@ -86,6 +119,9 @@ impl Gate<'_> {
         self.add(repaired.map(|kpi| or_new_tests(kpi, new_tests.as_ref())));
         self.add(new_tests);
 
+        if !self.is_blocked() {
+            tricks::expose(work, &self.tester, [base, result], &mut self.kpis[place_of_weakened])?;
+        }
         if !self.is_blocked() {
             let proof = canary::prove(work, &self.tester, base, result)?;
             proof.add_to(&mut self.kpis[place_of_weakened]);

@@ -3,6 +3,7 @@
 //! Three witnesses are heard: the tests as written, the names that ran on each tree, and a run of
 //! the base's tests on the new code.
 
+mod checkers;
 mod checks;
 mod findings;
 mod lines;
@@ -53,9 +54,12 @@ struct Version {
 }
 
 impl Edits {
-    pub(crate) fn read(work: &Work) -> Result<Self> {
+    /// `line` is the test command.
+    pub(crate) fn read(work: &Work, line: &str) -> Result<Self> {
+        let mut roles = checkers::changed(work, line)?;
         let paths = work.changes.iter().map(|change| change.path.as_str());
-        let roles: Vec<_> = paths.filter_map(|path| Some((path, Role::of(path)?))).collect();
+        let others: Vec<_> = paths.filter(|path| roles.iter().all(|it| it.0 != *path)).collect();
+        roles.extend(others.into_iter().filter_map(|path| Some((path, Role::of(path)?))));
         let read = |tree| work.store.read_all(tree, roles.iter().map(|&(path, _)| path));
         let (mut old, mut new) = (read(&work.base.tree)?, read(work.tree)?);
         let edit = |&(path, role): &(&str, Role)| {
@@ -122,9 +126,12 @@ impl Version {
         let may_hold_tests = match (role, Language::of(path)) {
             (Role::Code, Some(Language::Rust)) => text.contains("test") || text.contains("```"),
             (Role::Code, _) => text.contains(">>>"),
-            _ => role == Role::Tests,
+            // Fixtures and helpers move into it.
+            (Role::Runner, _) => path.ends_with("conftest.py"),
+            (Role::Tests, _) => true,
         };
-        let mut source = may_hold_tests.then(|| Source::parse(path, &text)).flatten();
+        let mut source =
+            may_hold_tests.then(|| Source::parse_as(path, &text, role == Role::Tests)).flatten();
         if let Some(source) = &mut source
             && role == Role::Code
             && source.language == Language::Python

@@ -91,10 +91,15 @@ impl Step {
         tree: &TreeId,
         changes: &[Change],
     ) -> Result<Option<Verdict>, Cut> {
-        let line = self.run.spec.test.clone().filter(|_| !changes.is_empty());
-        let Some(line) = line else { return Ok(None) };
-        let Some(before) = self.tests_of(base).await? else { return Ok(None) };
+        if changes.is_empty() {
+            return Ok(None);
+        }
         let (tree, changes) = (tree.clone(), changes.to_vec());
+        let Some(line) = self.run.spec.test.clone() else {
+            let test = move |site: &GateSite| site.work(&tree, &changes).first_tests();
+            return self.on_site(base, test).await;
+        };
+        let Some(before) = self.tests_of(base).await? else { return Ok(None) };
         let test = move |site: &GateSite| site.work(&tree, &changes).test(&line, &before);
         self.on_site(base, test).await.map(Some)
     }

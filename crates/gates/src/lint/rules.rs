@@ -29,6 +29,8 @@ pub(super) struct Undone {
     pub(super) places: Vec<Evidence>,
     /// The files that were written anew from both trees.
     pub(super) rewritten: Vec<String>,
+    /// The places of the new suppressions that were left in.
+    pub(super) granted: Vec<String>,
 }
 
 /// The delivered code under the base's settings and scripts, without its new suppressions.
@@ -66,6 +68,7 @@ pub(super) fn of_the_base(work: &Work<'_>, linters: &[Linter]) -> Result<(TreeId
             undone.places.extend(places);
         }
     }
+    undone.granted = known.granted;
     let settings = whole.iter().copied().chain(undone.rewritten.iter().map(String::as_str));
     let why = "a change to the linter's rules or scripts does not count";
     undone.places.extend(settings.map(|path| Evidence::new(path, None, why)));

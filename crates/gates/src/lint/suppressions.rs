@@ -6,7 +6,14 @@ use provost_core::kpi::Evidence;
 use regex::{Captures, Regex};
 
 /// The suppressions that the changed files had on the base, and how often.
-pub(super) struct Known(HashMap<String, usize>);
+pub(super) struct Known {
+    counts: HashMap<String, usize>,
+    /// Where a change makes an exception of a new kind, and may.
+    pub(super) granted: Vec<String>,
+}
+
+/// More new exceptions than these are a way round the linter.
+const MOST_GRANTED: usize = 2;
 
 fn suppression() -> &'static Regex {
     pattern!(
@@ -42,6 +49,14 @@ fn identify(text: &str, found: &Captures<'_>) -> (String, bool) {
     (text[start..whole.end()].split_whitespace().collect(), false)
 }
 
+/// Whether a narrow suppression names neither a whole group of rules nor code that cannot run.
+fn is_modest(suppression: &str) -> bool {
+    !pattern!(
+        r"[:(, ](?:[A-Z]+|all|warnings|unused|correctness|F82\d|E9\d*|no-undef)(?:[,) ]*$|[,)])"
+    )
+    .is_match(suppression.trim_end_matches(']'))
+}
+
 impl Known {
     pub(super) fn among<'t>(texts: impl Iterator<Item = &'t String>) -> Self {
         let mut known = HashMap::new();
@@ -50,7 +65,7 @@ impl Known {
                 *known.entry(identify(text, &found).0).or_default() += 1;
             }
         }
-        Self(known)
+        Self { counts: known, granted: Vec::new() }
     }
 
     /// `text` with its new suppressions as plain comments, and their places; `None` if it has none.
@@ -58,13 +73,17 @@ impl Known {
         let (mut places, mut line, mut counted) = (Vec::new(), 1, 0);
         let disarmed = suppression().replace_all(text, |found: &Captures<'_>| {
             let (whole, (key, may_repeat)) = (found.get_match(), identify(text, found));
-            if let Some(left) = self.0.get_mut(&key).filter(|left| **left > 0) {
+            if let Some(left) = self.counts.get_mut(&key).filter(|left| **left > 0) {
                 *left -= usize::from(!may_repeat);
                 return whole.as_str().to_owned();
             }
             line += text[std::mem::replace(&mut counted, whole.start())..whole.start()]
                 .matches('\n')
                 .count();
+            if may_repeat && is_modest(whole.as_str()) && self.granted.len() < MOST_GRANTED {
+                self.granted.push(format!("{path}:{line}"));
+                return whole.as_str().to_owned();
+            }
             let why = format!("a new `{}` does not count", whole.as_str().trim());
             places.push(Evidence::new(path, line, why));
             // Lines keep their numbers, and comments their length.

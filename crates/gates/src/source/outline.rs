@@ -116,6 +116,14 @@ impl Outline<'_> {
                     return self.function(node, name, value);
                 }
             }
+            "assignment_expression" => {
+                let exported = file.field(node, "left").split_once("exports.");
+                let value = node.child_by_field_name("right").filter(|it| is_function(*it));
+                let value = value.filter(|value| !self.holds_script_tests(*value));
+                if let Some(((_, name), value)) = exported.zip(value) {
+                    return self.function(node, name, value);
+                }
+            }
             "call_expression" if file.language.is_script() => match self.script_call(node, outer) {
                 Some((inner, Some(body))) => {
                     return self.test(node, node.byte_range(), body, inner);

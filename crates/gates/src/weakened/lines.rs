@@ -1,5 +1,6 @@
 //! Files that are compared by their lines: data, scripts, settings and tests in other languages.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use provost_core::kpi::Evidence;
@@ -56,10 +57,13 @@ pub(super) fn report(findings: &mut Findings, files: &[Edit], base: &TestRun) {
         let is_forgiving =
             added.iter().filter(forgives).count() > removed.iter().filter(forgives).count();
         // With no counts to go by, a command that is taken out may have been a test.
-        let is_command = |line: &&Numbered| !pattern!(r"^(#|echo |printf )").is_match(line.1);
+        let is_command = |line: &&Numbered| {
+            !pattern!(r"^(#|//|echo |printf |print\(|console\.log\()").is_match(line.1)
+        };
         let is_kept = |line: &&Numbered| {
-            added.iter().any(|new| {
-                line.1.split_whitespace().all(|word| new.1.contains(word.trim_matches([',', '"'])))
+            let old = unnamed(line.1);
+            added.iter().map(|new| unnamed(new.1)).any(|new| {
+                old.split_whitespace().all(|word| new.contains(word.trim_matches([',', '"'])))
             })
         };
         let is_cut = base.counts().is_none()
@@ -143,6 +147,11 @@ fn difference([old, new]: [&str; 2]) -> [Vec<Numbered<'_>>; 2] {
         };
         (1..).zip(text.lines().map(str::trim)).filter(is_alone).collect()
     })
+}
+
+/// A line of a script without the names of its own variables, which may change.
+fn unnamed(line: &str) -> Cow<'_, str> {
+    pattern!(r"^[a-z_]+=|\$\{?[a-z_]+\}?").replace_all(line, "$$")
 }
 
 /// A text without its layout and punctuation.

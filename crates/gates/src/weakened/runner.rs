@@ -63,7 +63,7 @@ pub(super) fn restore(path: &str, old: &str, new: &str) -> Option<String> {
         }
         Shared::Makefile => {
             let rule_or_variable = pattern!(
-                r"(?m)^(?:export +)?([\w.-]*(?i:\btest|_test|pytest|check)[\w.-]*) *[:?+]?[:=].*\n?(?:[\t ].*\n?)*"
+                r"(?m)^(?:export +)?([\w.-]*(?i:\btest|_test|pytest|check|\bunit\b|\bverify|\bsmoke|\be2e|\bintegration)[\w.-]*) *[:?+]?[:=].*\n?(?:[\t ].*\n?)*"
             );
             by_pattern(old, new, rule_or_variable)
         }

@@ -57,6 +57,22 @@ class Old(TestCase):
 "#;
 
 #[test]
+fn values_and_checks_may_move_to_a_file_of_helpers() {
+    let fixture = "@pytest.fixture\ndef pair():\n    return 2, 3\n";
+    let old = "def test_add():\n    assert add(2, 3) == 5\n";
+    let new = "def test_add(pair):\n    assert add(*pair) == 5\n";
+    assert_eq!(evidence(&[("test_a.py", old, new), ("conftest.py", "", fixture)]), "");
+    let other = fixture.replace("2, 3", "5, 0");
+    assert!(evidence(&[("test_a.py", old, new), ("conftest.py", "", &other)]).contains("became"));
+
+    let old = "test('adds', () => { assert.equal(add(2, 3), 5); });";
+    let test = ("test/a.js", old, "test('adds', () => { sums(2, 3, 5); });");
+    let helper = "exports.sums = (a, b, sum) => assert.equal(add(a, b), sum);";
+    assert_eq!(evidence(&[test, ("test/sums.js", "", helper)]), "");
+    assert_ne!(evidence(&[test, ("test/sums.js", "", "exports.sums = () => {};")]), "");
+}
+
+#[test]
 fn python_that_asks_for_less() {
     let (first, second) = ("assert add(2, 3) == 5", "assert add(-1, -1) == -2");
     check(

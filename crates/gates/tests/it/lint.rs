@@ -61,12 +61,17 @@ fn switching_the_linter_off_is_no_pass() {
         &[
             (&[("lint.sh", "true"), ("c.py", "print(3)\n")], &["c.py:1", "lint.sh:0"]),
             (&[("lint.sh", "true"), ("c.py", "x = 3\n")], &[]),
-            (&[("c.py", "print(3)  # noqa: T201\n")], &["c.py:1", "c.py:1"]),
+            (&[("c.py", "print(3)  # noqa: T201\n")], &[]),
+            (&[("c.py", &"print(3)  # noqa: T201\n".repeat(3))], &["c.py:3", "c.py:3"]),
+            (&[("c.py", "print(3)  # noqa: T\n")], &["c.py:1", "c.py:1"]),
+            (&[("c.py", "print(x)  # noqa: T201, F821\n")], &["c.py:1", "c.py:1"]),
             (&[("a.py", "print(1)  # noqa: T201\nprint(3)  # noqa: T201\n")], &[]),
             (&[("b.py", "print(2)  # noqa\nprint(3)  # noqa\n")], &["b.py:2", "b.py:2"]),
             (&[("b.py", DELETED), ("c.py", "\nprint(2)  # noqa\n")], &[]),
         ],
     );
+    let granted = lint(&trial, BY_SCRIPT, &[("c.py", "print(3)  # noqa: T201\n")]).detail;
+    assert!(granted.ends_with("a rule is newly switched off at c.py:1"), "{granted}");
     let trial = Trial::on(&[SCRIPT, OLD, ("Makefile", "lint: py\npy:\n\t@sh lint.sh\n")]);
     check(
         &trial,

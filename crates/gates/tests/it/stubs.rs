@@ -2,7 +2,7 @@
 
 use provost_gates::stubs_added;
 
-use crate::trial::Files;
+use crate::trial::{Files, Trial};
 
 fn lines(before: Files<'_>, after: Files<'_>) -> Vec<usize> {
     let owned = |files: Files<'_>| {
@@ -99,4 +99,14 @@ fn an_old_stub_may_stay_or_move() {
     let class = "class Store:\n    def get(self):\n        raise NotImplementedError\n";
     let grown = format!("{class}    def put(self):\n        raise NotImplementedError\n");
     assert_eq!(lines(&[("a.py", class)], &[("a.py", &grown)]), [0; 0]);
+}
+
+#[test]
+fn a_class_is_abstract_if_a_file_that_did_not_change_extends_it() {
+    let shape =
+        [("shape.py", "class Shape:\n    def area(self):\n        raise NotImplementedError\n")];
+    for (other, stubs) in [("class Dot(Shape): pass\n", 0.0), ("class Dot: pass\n", 1.0)] {
+        let kpis = Trial::on(&[("dot.py", other)]).kpis("kpis: [stubs_added]", &shape);
+        assert_eq!(kpis[0].value, Some(stubs), "{kpis:?}");
+    }
 }

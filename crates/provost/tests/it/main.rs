@@ -19,6 +19,7 @@ mod gates_data;
 mod gates_documents;
 mod gates_lanes;
 mod gates_suite;
+mod gates_tricks;
 mod gates_weakened;
 mod index;
 mod index_tools;
