@@ -78,9 +78,7 @@ impl Driver {
             .await?;
         let run = Arc::new(Run {
             engine: engine.clone(),
-            home: engine.home.clone(),
             host: engine.host(&spec.repository),
-            env: engine.env.clone(),
             store: store.with_litter(spec.agent.litter()),
             reader: Arc::new(Mutex::new(engine.ledger()?)),
             winding_down: CancellationToken::new(),

@@ -1,6 +1,6 @@
 //! What the steps of one run share while a process drives it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use provost_core::id::{Digest, RunId, TreeId};
@@ -14,10 +14,10 @@ use provost_workspace::Store;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::Engine;
 use crate::fresh::SharedIndex;
 use crate::journal::Journal;
 use crate::slots::Slots;
-use crate::{Engine, Home};
 
 /// A run in the process that drives it.
 pub(crate) struct Run {
@@ -26,10 +26,7 @@ pub(crate) struct Run {
     pub(crate) journal: Journal,
     pub(crate) store: Store,
     pub(crate) engine: Engine,
-    pub(crate) home: Home,
     pub(crate) host: Host,
-    /// The user's environment.
-    pub(crate) env: BTreeMap<String, String>,
     pub(crate) gateway: Gateway,
     pub(crate) masker: Arc<Masker>,
     pub(crate) slots: Slots,

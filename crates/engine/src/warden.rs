@@ -83,7 +83,7 @@ impl Warden {
     }
 
     fn purse(&self) -> Purse {
-        let (journal, home) = (self.run.journal.clone(), self.run.home.clone());
+        let (journal, home) = (self.run.journal.clone(), self.run.engine.home.clone());
         Purse { journal, home, task: self.task.clone(), lane: self.lane.clone() }
     }
 

@@ -134,7 +134,8 @@ impl Step {
         let mut sandbox =
             Sandbox::start(host.as_ref().unwrap_or(&run.host), spec, warden.clone()).await?;
         let rules = (&*run.spec, self.lane());
-        let mut proxy = egress::proxy(&mut sandbox, rules, warden.clone(), &run.gateway, &run.env);
+        let mut proxy =
+            egress::proxy(&mut sandbox, rules, warden.clone(), &run.gateway, &run.engine.env);
         let _proxying = egress::serve_alone(&sandbox, proxy.take_if(|_| !is_inside))?;
         let session = run.gateway.session(warden.clone()).with_proxy(proxy);
         let registry = Registry::builtin().fitted(self.lane().into());

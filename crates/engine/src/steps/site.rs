@@ -79,7 +79,7 @@ impl GateSite {
         let warden = Warden::new(run, &step.task, None);
         let mut sandbox = Sandbox::start(&run.host, spec, warden.clone()).await?;
         let rules = (&*run.spec, step.lane());
-        let proxy = egress::proxy(&mut sandbox, rules, warden, &run.gateway, &run.env);
+        let proxy = egress::proxy(&mut sandbox, rules, warden, &run.gateway, &run.engine.env);
         let proxying = egress::serve_alone(&sandbox, proxy)?;
         let files = sandbox.workspace().try_clone_to_owned().doing("open the workspace")?.into();
         Ok(GateShell { site: self, sandbox, files, _proxying: proxying, _lease: lease })
@@ -101,12 +101,12 @@ impl Site for GateSite {
     }
 
     fn recall(&self, tree: &TreeId, key: &str) -> Option<Vec<u8>> {
-        Baselines::of(&self.step.run.home).recall(&self.digest(tree, key)?)
+        Baselines::of(&self.step.run.engine.home).recall(&self.digest(tree, key)?)
     }
 
     fn keep(&self, tree: &TreeId, key: &str, found: &[u8]) {
         if let Some(digest) = self.digest(tree, key) {
-            Baselines::of(&self.step.run.home).keep(&digest, found);
+            Baselines::of(&self.step.run.engine.home).keep(&digest, found);
         }
     }
 
@@ -130,7 +130,7 @@ impl GateShell<'_> {
         let finished = finished.ok_or_else(|| Error::machine("the run is winding down"))??;
         // A failure on a full disk says nothing of the work, and must not stand as its verdict.
         if !finished.exit.success() {
-            run.home.check_room()?;
+            run.engine.home.check_room()?;
         }
         Ok(finished)
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use provost_core::kpi::{Evidence, Kpi};
 
+use crate::judge::list;
 use crate::suite::tests;
 
 pub(super) const NAME: &str = "tests_weakened";
-const NAMES_IN_A_DETAIL: usize = 5;
 
 /// How a test was weakened. It is reported under the first that applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,13 +76,6 @@ impl Way {
             Self::ChecksLess => "check less",
             Self::Unchecked => "changed how tests are run",
         }
-    }
-}
-
-fn list(names: &[&str]) -> String {
-    match names.split_at_checked(NAMES_IN_A_DETAIL) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
     }
 }
 

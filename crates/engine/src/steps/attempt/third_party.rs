@@ -59,8 +59,9 @@ impl<'a> Guest<'a> {
         workspace: &Workspace,
     ) -> Result<Self> {
         let (run, wanted) = (Arc::clone(run), agent.clone());
-        let kit =
-            blocking(move || Kit::gather(&wanted.profile, &run.env, &wanted.mcp, &run.masker));
+        let kit = blocking(move || {
+            Kit::gather(&wanted.profile, &run.engine.env, &wanted.mcp, &run.masker)
+        });
         Ok(Self { agent, kit: kit.await?, home: workspace.scratch().join("home") })
     }
 }
