@@ -96,6 +96,43 @@ pub struct RunSpec {
     pub peg: Option<Box<crate::peg::Peg>>,
 }
 
+impl RunSpec {
+    /// A run of `plan` with one attempt a task, one task at a time, and nothing else set.
+    pub fn new(repository: PathBuf, base: Revision, plan: Plan, agent: Agent) -> Self {
+        Self {
+            repository,
+            base,
+            branch: String::new(),
+            plan,
+            agent,
+            routing: Default::default(),
+            cap_usd: None,
+            caps: Default::default(),
+            test: None,
+            suites: Vec::new(),
+            needs: Default::default(),
+            attempts: 1,
+            jobs: 1,
+            max_steps: 0,
+            window: Default::default(),
+            timeout_ms: None,
+            on_violation: OnViolation::default(),
+            recording: Recording::default(),
+            lanes: BTreeMap::new(),
+            policies: Vec::new(),
+            knowledge: Default::default(),
+            workflows: BTreeMap::new(),
+            replay_of: None,
+            lineage: Lineage::default(),
+            kind: RunKind::default(),
+            expected: None,
+            planning: None,
+            rehearsal: None,
+            peg: None,
+        }
+    }
+}
+
 /// What a run is for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

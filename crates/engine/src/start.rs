@@ -40,12 +40,11 @@ use std::path::PathBuf;
 
 use provost_core::id::CommitId;
 use provost_core::lane::Delivery;
-use provost_core::lineage::Lineage;
 use provost_core::money::Usd;
 use provost_core::plan::{Plan, Task};
 use provost_core::routing::Routing;
 use provost_core::scope::Scope;
-use provost_core::spec::{Agent, RunKind, RunSpec};
+use provost_core::spec::{Agent, RunSpec};
 use provost_core::{Error, Result};
 use provost_formats::settings::Settings;
 use provost_gateway::Gateway;
@@ -176,11 +175,7 @@ impl Engine {
 
         let usual_attempts = if request.command.is_some() { 1 } else { USUAL_ATTEMPTS };
         let spec = RunSpec {
-            repository: draft.repository.root().to_owned(),
-            base,
             branch,
-            plan,
-            agent,
             routing,
             cap_usd: settings.budget,
             caps: settings.caps(),
@@ -197,14 +192,8 @@ impl Engine {
             workflows,
             policies: rules.policies.clone(),
             needs: settings.needs.clone(),
-            replay_of: None,
-            kind: RunKind::Baseline,
-            expected: None,
-            planning: None,
-            rehearsal: None,
-            peg: None,
             knowledge: rules.knowledge.clone(),
-            lineage: Lineage::default(),
+            ..RunSpec::new(draft.repository.root().to_owned(), base, plan, agent)
         };
         let spec = draft.with_lineage(spec, &request)?;
         let mut spec = self.for_purpose(&draft, spec, &request)?;

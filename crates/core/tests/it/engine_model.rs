@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use provost_core::Error;
 use provost_core::budget::{Quote, Settlement};
-use provost_core::cap::{Cap, Caps, Fit, Pot};
+use provost_core::cap::{Cap, Fit, Pot};
 use provost_core::decide::{self, Action, Effect, Work, is_waiting};
 use provost_core::event::{Entry, Event};
 use provost_core::id::{CommitId, Digest, LaneName, ModelName, RunId, TaskId, TreeId};
@@ -18,7 +18,7 @@ use provost_core::money::Usd;
 use provost_core::plan::{Plan, Task};
 use provost_core::question::Answer;
 use provost_core::review::{Exclusion, Overruled};
-use provost_core::spec::{Agent, OnViolation, Passport, Revision, RunSpec};
+use provost_core::spec::{Agent, Passport, Revision, RunSpec};
 use provost_core::state::{Phase, Progress, RunState};
 use provost_core::status::{RunStatus, TaskStatus};
 use provost_core::summary::Summary;
@@ -53,39 +53,20 @@ fn entry(seq: usize, task_id: Option<TaskId>, event: Event) -> Entry {
 impl World {
     fn new(tasks: Vec<Task>, jobs: u32, dice: Vec<u8>) -> Self {
         let lane = provost_formats::lane::builtin(Limits::default()).unwrap();
+        let plan = Plan::new(tasks, &[lane.name.as_str()]).unwrap();
+        let agent = Agent::Command { line: "agent".to_owned() };
         let spec = RunSpec {
-            repository: "/repo".into(),
-            base: revision("base"),
             branch: "branch".to_owned(),
-            plan: Plan::new(tasks, &[lane.name.as_str()]).unwrap(),
-            agent: Agent::Command { line: "agent".to_owned() },
             cap_usd: Some(Usd::from_nanos(CAP)),
-            caps: Caps::default(),
-            routing: Default::default(),
-            test: None,
-            suites: Vec::new(),
             attempts: 2,
             jobs,
             max_steps: 10,
-            window: provost_core::window::Window::default(),
-            timeout_ms: None,
-            on_violation: OnViolation::Ask,
-            recording: Default::default(),
             workflows: BTreeMap::from([(
                 lane.workflow.clone(),
                 provost_formats::workflow::builtin().unwrap().workflow,
             )]),
             lanes: BTreeMap::from([(lane.name.clone(), lane)]),
-            policies: Vec::new(),
-            needs: Default::default(),
-            replay_of: None,
-            kind: Default::default(),
-            expected: None,
-            planning: None,
-            rehearsal: None,
-            peg: None,
-            knowledge: Default::default(),
-            lineage: Default::default(),
+            ..RunSpec::new("/repo".into(), revision("base"), plan, agent)
         };
         let passport = Passport {
             provider_matrix_json: BTreeMap::new(),

@@ -82,20 +82,12 @@ impl Engine {
         let task = Task::new(TaskId::new("gate"), goal, lane.name.clone(), request.scope);
         let plan = Plan::new(vec![task], &[lane.name.as_str()]);
         let (test, suites) = draft.tests(settings, &base, true)?;
+        let plan = plan.map_err(|mut flaws| flaws.remove(0).error)?;
         let spec = RunSpec {
-            repository: draft.repository.root().to_owned(),
             test,
             suites,
-            base,
             branch: branch.clone().unwrap_or_else(|| "detached".to_owned()),
-            plan: plan.map_err(|mut flaws| flaws.remove(0).error)?,
-            agent: Agent::Commits(Commits { head, branch }),
-            cap_usd: None,
-            caps: Default::default(),
             attempts: 0,
-            jobs: 1,
-            max_steps: 0,
-            window: Default::default(),
             timeout_ms: super::timeout_ms(settings),
             on_violation: OnViolation::Refuse,
             recording: settings.recording(),
@@ -103,15 +95,13 @@ impl Engine {
             lanes: BTreeMap::from([(lane.name.clone(), lane)]),
             policies: rules.policies.clone(),
             needs: settings.needs.clone(),
-            replay_of: None,
-            kind: Default::default(),
-            expected: None,
-            planning: None,
-            rehearsal: None,
-            peg: None,
             knowledge: rules.knowledge.clone(),
-            lineage: Default::default(),
-            routing: Default::default(),
+            ..RunSpec::new(
+                draft.repository.root().to_owned(),
+                base,
+                plan,
+                Agent::Commits(Commits { head, branch }),
+            )
         };
         // No model is called, so a provider of the settings need not have its key here.
         let gateway = self.gateway(&Settings::default())?;

@@ -88,20 +88,13 @@ impl Engine {
             ..lane::builtin(settings.limits.into())?
         };
         let id = TaskId::new("task");
+        let base = Revision { tree: draft.store.tree_of(&head)?, commit: head };
+        let plan = plan_of(Task::new(id, goal, name.clone(), Scope::default()))?;
         let mut spec = RunSpec {
-            repository: draft.repository.root().to_owned(),
-            base: Revision { tree: draft.store.tree_of(&head)?, commit: head },
             branch,
-            plan: plan_of(Task::new(id, goal, name.clone(), Scope::default()))?,
-            agent: Agent::Builtin { model },
             cap_usd: settings.budget,
             caps: settings.caps(),
-            test: None,
-            suites: Vec::new(),
-            needs: Default::default(),
             attempts: drafts,
-            jobs: 1,
-            max_steps: 0,
             window: settings.window(),
             timeout_ms: timeout_ms(settings),
             on_violation: settings.on_violation.unwrap_or_default(),
@@ -110,14 +103,9 @@ impl Engine {
             policies: rules.policies.clone(),
             knowledge: Knowledge { memory: settings.keeping(true), ..knowledge },
             workflows: BTreeMap::from([(LANE.to_owned(), workflow)]),
-            replay_of: None,
-            lineage: Default::default(),
             kind: RunKind::Peg,
-            expected: None,
-            planning: None,
-            rehearsal: None,
-            routing: Default::default(),
             peg: Some(Box::new(peg)),
+            ..RunSpec::new(draft.repository.root().to_owned(), base, plan, Agent::Builtin { model })
         };
         (spec.routing.macros, spec.routing.patience) = (macros, patience);
         self.teach(&mut spec)?;

@@ -296,35 +296,15 @@ fn spec(
         edges: Vec::new(),
         max_steps: 0,
     };
+    let plan = Plan::new(vec![task], &[lane.name.as_str()]).map_err(|mut it| it.remove(0).error)?;
     Ok(RunSpec {
-        repository: root.to_owned(),
-        base: base.clone(),
-        branch: String::new(),
-        plan: Plan::new(vec![task], &[lane.name.as_str()]).map_err(|mut it| it.remove(0).error)?,
-        agent,
         cap_usd: settings.budget,
         caps: settings.caps(),
-        test: None,
-        suites: Vec::new(),
-        attempts: 1,
-        jobs: 1,
-        max_steps: 0,
-        window: provost_core::window::Window::default(),
-        timeout_ms: None,
         on_violation: OnViolation::Refuse,
         recording: settings.recording(),
         lanes: BTreeMap::from([(lane.name.clone(), lane.clone())]),
         workflows: BTreeMap::from([(lane.workflow.clone(), no_steps)]),
-        policies: Vec::new(),
         needs: settings.needs.clone(),
-        replay_of: None,
-        kind: Default::default(),
-        expected: None,
-        planning: None,
-        rehearsal: None,
-        peg: None,
-        knowledge: Default::default(),
-        lineage: Default::default(),
-        routing: Default::default(),
+        ..RunSpec::new(root.to_owned(), base.clone(), plan, agent)
     })
 }
