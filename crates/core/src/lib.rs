@@ -10,6 +10,7 @@ pub mod budget;
 pub mod cap;
 pub mod change;
 pub mod connector;
+pub mod contract;
 pub mod decide;
 pub mod dependency;
 pub mod energy;
