@@ -32,6 +32,7 @@ pub mod loops;
 pub mod mask;
 pub mod memory;
 pub mod message;
+pub mod module;
 pub mod money;
 pub mod needs;
 pub mod peg;
