@@ -15,6 +15,7 @@ use crate::extras::Extras;
 use crate::gate::{Demand, GateSettings};
 use crate::id::LaneName;
 use crate::limits::Limits;
+use crate::pack::Pack;
 use crate::scope::Scope;
 
 /// The lane of a task that names none.
@@ -74,6 +75,9 @@ pub struct Lane {
     /// Where its gates find their inputs.
     #[serde(default, skip_serializing_if = "GateSettings::is_empty")]
     pub gates: GateSettings,
+    /// The rule packs that its changes are held to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packs: Vec<Pack>,
     /// Its connectors, its plugins, and what its agents may have pushed.
     #[serde(default, skip_serializing_if = "Extras::is_empty")]
     pub extras: Extras,

@@ -151,6 +151,7 @@ impl Lane {
             description: "Turn an initiative into a plan.".to_owned(),
             delivers: Delivery::Report,
             kpis: Vec::new(),
+            packs: Vec::new(),
             workflow: LANE.to_owned(),
             ..self.clone()
         }

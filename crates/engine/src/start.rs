@@ -16,6 +16,7 @@ mod knowledge;
 mod lanes;
 mod mend;
 mod packing;
+mod packs;
 mod passport;
 mod peg;
 mod planning;

@@ -13,6 +13,7 @@ pub mod json;
 pub mod knowledge;
 pub mod lane;
 pub mod needs;
+pub mod pack;
 pub mod peg;
 pub mod plan;
 mod plugins;

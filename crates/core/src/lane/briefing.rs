@@ -1,6 +1,7 @@
 //! Tells an agent of its lane, so that it need not learn the rules by breaking them.
 
 use super::{DEFAULT_LANE, Delivery, Lane};
+use crate::pack::Pack;
 use crate::scope::Scope;
 
 /// A longer allowlist permits so much that listing it would only cost tokens.
@@ -9,8 +10,10 @@ const MOST_COMMANDS: usize = 40;
 impl Lane {
     /// Its rules in words; none for the default lane, which honest work does not run into.
     pub fn briefing(&self) -> Option<String> {
+        let packs = (!self.packs.is_empty() && self.delivers != Delivery::Report)
+            .then(|| Vec::from_iter(self.packs.iter().map(Pack::briefing)).join("\n"));
         if self.file.is_none() && self.name.as_str() == DEFAULT_LANE {
-            return None;
+            return packs;
         }
         let globs = |words: &str, scope: &Scope| {
             (!scope.is_empty()).then(|| format!("{words}: {}", scope.globs().join(", ")))
@@ -36,6 +39,7 @@ impl Lane {
             globs("Change only files that match", &self.writable),
             globs("These paths are hidden from you, and must not be written", &self.forbidden),
             commands,
+            packs,
         ];
         Some(lines.iter().flatten().map(|line| line.trim()).collect::<Vec<_>>().join("\n"))
     }

@@ -36,6 +36,7 @@ pub(super) struct Rules {
     /// The repository's own.
     lanes: Vec<LaneFile>,
     builtin: Lane,
+    pub(super) packs: Vec<Source>,
     workflows: BTreeMap<String, Source>,
 }
 
@@ -100,6 +101,7 @@ impl Engine {
             policies: self.policies(repository, commit, notices)?,
             lanes,
             builtin,
+            packs: sources(repository, commit, super::packs::PACKS_DIR)?,
             workflows: sources(repository, commit, WORKFLOWS_DIR)?.into_iter().map(named).collect(),
         })
     }
@@ -147,6 +149,7 @@ impl Rules {
         file.lane.registries = self.settings.registries.listed();
         file.lane.setup = file.lane.setup.or(self.settings.setup.clone());
         file.lane.gates = file.lane.gates.or(self.settings.gates.clone());
+        file.lane.packs = self.packs_of(&file.lane.gates)?;
         file.lane.extras.connectors.clone_from(&self.settings.connectors);
         file.lane.extras.plugins.clone_from(&self.settings.plugins);
         Ok(file)

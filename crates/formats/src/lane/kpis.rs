@@ -27,6 +27,8 @@ pub const OWN_KPIS: &[&str] = &[
     "new_tests_fail_on_base",
     "null_rate",
     "openapi_valid",
+    "pack_violations",
+    "pack_warnings",
     "parse_errors",
     "policy_violations",
     "pre_commit_failures",
