@@ -1,11 +1,12 @@
 //! What a lane demands of its gates, and where they find their inputs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::kpi::{Kpi, Operator};
 use crate::scope::Scope;
+use crate::texts::Texts;
 
 /// A KPI that a lane calls for. What it leaves open, the KPI's gate decides.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,6 +51,9 @@ pub struct GateSettings {
     /// The shell line that checks types; empty for none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub typecheck: Option<String>,
+    /// The names of the rule packs that changes are held to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packs: Option<Texts>,
     /// The OpenAPI documents.
     pub openapi: Option<Scope>,
     /// The path of a SQLite database, or `postgres` for a fresh server.
@@ -89,6 +93,12 @@ impl GateSettings {
         std::time::Duration::from_secs(self.slow_seconds.unwrap_or(30).into())
     }
 
+    /// The names of the rule packs, each once and in lower case.
+    pub fn pack_names(&self) -> BTreeSet<String> {
+        let names = self.packs.iter().flat_map(|it| &it.0).flat_map(|it| it.split([',', ';']));
+        names.map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty()).collect()
+    }
+
     /// These settings, with `weaker` ones filling their gaps.
     #[must_use]
     pub fn or(self, weaker: Self) -> Self {
@@ -98,6 +108,7 @@ impl GateSettings {
             pre_commit: self.pre_commit.or(weaker.pre_commit),
             lint: self.lint.or(weaker.lint),
             typecheck: self.typecheck.or(weaker.typecheck),
+            packs: self.packs.or(weaker.packs),
             openapi: self.openapi.or(weaker.openapi),
             database: self.database.or(weaker.database),
             seed: self.seed.or(weaker.seed),

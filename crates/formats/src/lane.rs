@@ -184,6 +184,7 @@ fn read(
         },
         kpis: written.kpis.map(Vec::from).unwrap_or_default(),
         gates: written.gates.unwrap_or_default(),
+        packs: Vec::new(),
         extras: Extras { shares: written.tools.unwrap_or_default(), ..Extras::default() },
         workflow: written
             .workflow
