@@ -87,13 +87,22 @@ pub struct Engine {
     key: GivenKey,
     /// The hash of what `--trust` grants.
     granted: Option<Digest>,
+    /// Who it acts for, if not for the user who started it.
+    author: Option<String>,
     env: BTreeMap<String, String>,
 }
 
 impl Engine {
     /// An engine that finds its folders, keys and tools in `env`.
     pub fn new(mut env: BTreeMap<String, String>) -> Result<Self> {
-        Ok(Self { home: Home::find(&env)?, key: GivenKey::take(&mut env), granted: None, env })
+        let (home, key) = (Home::find(&env)?, GivenKey::take(&mut env));
+        Ok(Self { home, key, granted: None, author: None, env })
+    }
+
+    /// The same, naming `author` in the ledger as the one who answers, pauses or stops.
+    #[must_use]
+    pub fn acting_for(&self, author: impl Into<String>) -> Self {
+        Self { author: Some(author.into()), ..self.clone() }
     }
 
     /// The environment that it was given.
@@ -107,7 +116,10 @@ impl Engine {
     }
 
     /// Who the ledger says that this user is.
-    fn user(&self) -> String {
+    pub fn user(&self) -> String {
+        if let Some(author) = &self.author {
+            return author.clone();
+        }
         let name = ["USER", "LOGNAME"].iter().find_map(|name| self.env.get(*name));
         let uid = rustix::process::getuid().as_raw();
         name.map_or_else(|| format!("uid {uid}"), |name| format!("{name} (uid {uid})"))

@@ -23,6 +23,7 @@ pub mod profile;
 pub mod providers;
 pub mod registries;
 pub mod score;
+pub mod serve;
 pub mod settings;
 mod source;
 pub mod starter;

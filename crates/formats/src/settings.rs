@@ -117,6 +117,8 @@ pub struct Settings {
     pub prices: BTreeMap<ModelName, Price>,
     /// How the energy of a model call is known.
     pub energy: Option<EnergyModel>,
+    /// The server's. They count only in the user's own file.
+    pub serve: crate::serve::ServeSettings,
 }
 
 /// Which uses of files are recorded.
@@ -226,6 +228,7 @@ impl Settings {
                 output_mb: self.limits.output_mb.or(weaker.limits.output_mb),
             },
             energy: self.energy.or(weaker.energy),
+            serve: weaker.serve,
             prices: weaker.prices.into_iter().chain(self.prices).collect(),
         }
     }
@@ -321,7 +324,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// A value that people write as a number or as a string.
-fn as_text<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+pub(crate) fn as_text<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
     Ok(match toml::Value::deserialize(value)? {
         toml::Value::String(text) => text,
         other => other.to_string(),

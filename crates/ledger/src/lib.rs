@@ -19,6 +19,7 @@ mod lessons;
 mod memory;
 mod money;
 mod read;
+mod records;
 mod schema;
 mod verify;
 
@@ -39,6 +40,7 @@ pub use self::key::{PrivateKey, PublicKey};
 pub use self::memory::Pending;
 pub use self::money::{Applicant, Ticket};
 pub use self::read::{Filter, RunRow};
+pub use self::records::Record;
 
 /// How long a writer waits for another process's transaction.
 const PATIENCE: Duration = Duration::from_secs(60);

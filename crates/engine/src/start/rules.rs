@@ -62,7 +62,8 @@ impl Engine {
         crate::login::over(flags, own.or(users), notices)
     }
 
-    pub(crate) fn users_settings(&self) -> Result<Settings> {
+    /// The user's own `config.toml`.
+    pub fn users_settings(&self) -> Result<Settings> {
         let config = self.home.config_file();
         if !config.exists() {
             return Ok(Settings::default());

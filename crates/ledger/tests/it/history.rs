@@ -28,7 +28,7 @@ fn a_ledger_of_the_first_format_keeps_its_runs_and_learns_from_them_once() {
         }
         append.commit().unwrap();
     }
-    let first_format = "DROP TABLE samples; DROP TABLE learned; DROP TABLE notes; DROP TABLE proposals; DROP TABLE lessons; PRAGMA user_version = 1";
+    let first_format = "DROP TABLE samples; DROP TABLE learned; DROP TABLE notes; DROP TABLE proposals; DROP TABLE lessons; DROP TABLE records; PRAGMA user_version = 1";
     fixture.sql().execute_batch(first_format).unwrap();
 
     let mut ledger = fixture.open();

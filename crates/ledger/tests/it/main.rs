@@ -7,6 +7,7 @@ mod damage;
 mod history;
 mod memory;
 mod money;
+mod records;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
