@@ -69,6 +69,9 @@ pub struct RunSpec {
     /// The user's policies, then the repository's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<Policy>,
+    /// The README contracts of the base.
+    #[serde(default, skip_serializing_if = "crate::contract::Contracts::is_empty")]
+    pub contracts: crate::contract::Contracts,
     /// The facts and rules that its agents are given, and how it remembers.
     #[serde(default, skip_serializing_if = "crate::knowledge::Knowledge::is_empty")]
     pub knowledge: crate::knowledge::Knowledge,
@@ -120,6 +123,7 @@ impl RunSpec {
             recording: Recording::default(),
             lanes: BTreeMap::new(),
             policies: Vec::new(),
+            contracts: Default::default(),
             knowledge: Default::default(),
             workflows: BTreeMap::new(),
             replay_of: None,
