@@ -43,6 +43,7 @@ pub mod plugin;
 pub mod policy;
 pub mod price;
 pub mod profile;
+pub mod proof;
 pub mod provider;
 pub mod question;
 pub mod rehearsal;
