@@ -63,5 +63,6 @@ pub mod texts;
 pub mod timeline;
 pub mod window;
 pub mod workflow;
+pub mod writing;
 
 pub use error::{Doing, Error, Result};

@@ -94,6 +94,9 @@ pub struct RunSpec {
     /// What its plan is a sample of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rehearsal: Option<Box<Rehearsal>>,
+    /// The docs that it writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writing: Option<Box<crate::writing::Writing>>,
     /// The PEG folder that it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peg: Option<Box<crate::peg::Peg>>,
@@ -132,6 +135,7 @@ impl RunSpec {
             expected: None,
             planning: None,
             rehearsal: None,
+            writing: None,
             peg: None,
         }
     }

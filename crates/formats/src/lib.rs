@@ -28,6 +28,7 @@ pub mod settings;
 mod source;
 pub mod starter;
 pub mod suites;
+pub mod templates;
 pub mod workflow;
 
 pub use self::source::Source;

@@ -22,6 +22,7 @@ mod echo;
 mod feedback;
 mod indexed;
 mod judge;
+pub mod kept;
 mod lint;
 mod named;
 pub mod narrative;

@@ -41,6 +41,7 @@ const GATES: &[Gate] = &[
     crate::data::loader::measure,
     crate::openapi::measure,
     crate::narrative::measure,
+    crate::kept::measure,
     crate::echo::measure,
     crate::indexed::measure,
     crate::users::measure,

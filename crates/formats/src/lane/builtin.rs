@@ -8,7 +8,7 @@ use super::{LaneFile, SHAPE, read};
 use crate::Source;
 
 /// The default lane comes first.
-const FILES: [(&str, &[u8]); 13] = [
+const FILES: [(&str, &[u8]); 14] = [
     ("Code-Impl", include_bytes!("../../data/lanes/code-impl.yaml")),
     ("Code-API-Design", include_bytes!("../../data/lanes/code-api-design.yaml")),
     ("Data-Schema", include_bytes!("../../data/lanes/data-schema.yaml")),
@@ -16,6 +16,7 @@ const FILES: [(&str, &[u8]); 13] = [
     ("Vector-Ops", include_bytes!("../../data/lanes/vector-ops.yaml")),
     ("Graph-Ops", include_bytes!("../../data/lanes/graph-ops.yaml")),
     ("Narrative", include_bytes!("../../data/lanes/narrative.yaml")),
+    ("Docs", include_bytes!("../../data/lanes/docs.yaml")),
     ("brainstorm", include_bytes!("../../data/lanes/brainstorm.yaml")),
     ("create_spec", include_bytes!("../../data/lanes/create_spec.yaml")),
     ("implement_spec", include_bytes!("../../data/lanes/implement_spec.yaml")),

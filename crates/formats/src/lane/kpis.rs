@@ -49,6 +49,7 @@ pub const OWN_KPIS: &[&str] = &[
     "tests_changed",
     "tests_repaired",
     "tests_weakened",
+    "text_kept",
     "typecheck_pass",
 ];
 
