@@ -1,9 +1,12 @@
 //! README contracts: what a `README.meta.yaml` and a README's AI rules ask of every agent.
 
+mod briefing;
+mod loosening;
 mod ruling;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::briefing::CHECKLIST;
 pub use self::ruling::{Charter, Ruling};
 use crate::error::Place;
 use crate::scope::Scope;
@@ -134,6 +137,8 @@ pub struct Reading {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Asks {
+    /// A TODO list, locked before any edit.
+    pub todo_list: Option<Statement>,
     /// A test of the happy path.
     pub positive_tests: Option<Statement>,
     /// A test of an error or an edge.
@@ -198,6 +203,11 @@ impl Contract {
     pub fn governs(&self, path: &str) -> bool {
         std::path::Path::new(path).starts_with(&self.folder)
     }
+
+    /// The clauses that no program can enforce.
+    pub fn prose(&self) -> impl Iterator<Item = &Clause> {
+        self.clauses.iter().filter(|clause| clause.scope().is_none())
+    }
 }
 
 impl Level {
@@ -225,18 +235,31 @@ impl Clause {
             Reach::Prose { .. } => None,
         }
     }
+
+    /// Whether it holds back a change to some path of `scope`.
+    fn binds_within(&self, scope: &Scope) -> bool {
+        self.level > Level::Allowed && self.scope().is_some_and(|own| own.overlaps(scope))
+    }
 }
 
 impl Asks {
     /// Whether nothing is asked.
     pub fn is_empty(&self) -> bool {
-        Self { flag_prefix: None, ..self.clone() } == Self::default()
+        self.points().iter().all(Option::is_none)
+    }
+
+    fn points(&self) -> [Option<&Statement>; 6] {
+        let Self { todo_list, positive_tests, negative_tests, regression_tests, .. } = self;
+        let Self { feature_flag, readme_update, .. } = self;
+        [todo_list, positive_tests, negative_tests, regression_tests, feature_flag, readme_update]
+            .map(Option::as_ref)
     }
 
     /// These, with `others` filling their gaps.
     #[must_use]
     pub fn or(self, others: Self) -> Self {
         Self {
+            todo_list: self.todo_list.or(others.todo_list),
             positive_tests: self.positive_tests.or(others.positive_tests),
             negative_tests: self.negative_tests.or(others.negative_tests),
             regression_tests: self.regression_tests.or(others.regression_tests),

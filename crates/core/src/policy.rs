@@ -1,7 +1,7 @@
 //! The one engine that decides tool calls, commands, paths, hosts and models.
 //!
 //! A lane and the [`Policy`] rules of L9 files compile into a [`Rulebook`], whose first matching
-//! rule decides. Its last rule denies everything.
+//! rule decides. Its last rule denies everything. README contracts then narrow what it lets be written.
 
 mod command;
 mod condition;

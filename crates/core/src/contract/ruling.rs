@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Clause, Contract, Contracts, Level};
 use crate::error::Place;
+use crate::policy::{Effect, Ground, Origin};
 
 /// The clauses of a tree's contracts that name paths, ready to be asked about many.
 #[derive(Debug, Clone, Default)]
@@ -43,6 +44,21 @@ impl Contracts {
         let clauses = self.iter().flat_map(|it| it.clauses.iter().map(move |clause| (it, clause)));
         Charter(clauses.filter_map(|(contract, clause)| article(contract, clause)).collect())
     }
+
+    /// Each of `paths`, with the clause that asks for approval of it and who gives that.
+    pub fn with_owners(&self, paths: &[String]) -> Vec<String> {
+        let charter = self.charter();
+        let named = |path: &String| {
+            let own = self.iter().find(|it| it.readme == *path || it.file() == path);
+            let ruling = charter.rule(path).filter(|it| it.level.needs_approval());
+            match (ruling, own.and_then(|it| self.owner_of(it))) {
+                (Some(ruling), _) => format!("{path} ({ruling})"),
+                (None, Some(owner)) => format!("{path} (a contract, owner {owner})"),
+                (None, None) => path.clone(),
+            }
+        };
+        paths.iter().map(named).collect()
+    }
 }
 
 impl Charter {
@@ -77,6 +93,19 @@ impl Article {
     /// How many folders lead to both its contract and `path`.
     fn nearness(&self, path: &str) -> usize {
         self.folder.split('/').zip(path.split('/')).take_while(|(our, its)| our == its).count()
+    }
+}
+
+impl Ruling {
+    /// It as a rule of the policy engine. Approval is asked on delivery, so until then it allows.
+    pub(crate) fn ground(&self) -> Ground {
+        Ground {
+            id: self.level.name().to_owned(),
+            effect: if self.level == Level::Forbidden { Effect::Deny } else { Effect::Allow },
+            priority: None,
+            origin: Origin::Contract,
+            place: Some(self.place.clone()),
+        }
     }
 }
 

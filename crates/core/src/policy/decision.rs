@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Action, Effect, Ground, Origin, thread};
+use crate::contract::Ruling;
 use crate::id::{LaneName, RunId, TaskId};
 
 /// What the rules say of one request.
@@ -21,6 +22,9 @@ pub struct Judgement {
     pub detail: String,
     /// The rule that decides.
     pub rule: Ground,
+    /// What that rule says, if it is a contract's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contract: Option<Ruling>,
 }
 
 /// One decision, as the ledger keeps it.
@@ -70,15 +74,24 @@ impl Judgement {
         self.rule.effect == Effect::Allow
     }
 
-    /// Whether no answer could lift it: a lane's bounds on paths hold for the whole task.
+    /// Whether no answer could lift it: a lane's bounds on paths and a contract's bans hold.
     pub fn is_final(&self) -> bool {
         let is_path = matches!(self.action, Action::Read | Action::Write);
-        !self.allows() && is_path && self.rule.origin == Origin::Lane
+        !self.allows() && is_path && matches!(self.rule.origin, Origin::Lane | Origin::Contract)
+    }
+
+    /// Whether a contract has a person approve the change before it is delivered.
+    pub fn needs_approval(&self) -> bool {
+        self.contract.as_ref().is_some_and(|ruling| ruling.level.needs_approval())
     }
 
     /// The verdict, with the place of the rule.
     pub fn reason(&self) -> String {
         let Self { lane, resource, rule, .. } = self;
+        if let Some(ruling) = &self.contract {
+            let more = if self.needs_approval() { ": a change needs approval" } else { "" };
+            return format!("`{resource}` is {ruling}{more}");
+        }
         let verdict = match (rule.effect, rule.origin) {
             (Effect::Allow, _) => "allowed",
             (Effect::Deny, Origin::Default) => "not allowed",

@@ -53,6 +53,8 @@ pub enum Origin {
     Trusted,
     /// Those of any other. They open no host, and lift none of the user's denials.
     Repository,
+    /// A README's contract. It only narrows what the others allow.
+    Contract,
     /// Nowhere: what no rule allows is denied.
     Default,
 }
@@ -64,7 +66,7 @@ pub struct Ground {
     pub id: String,
     /// What it decides.
     pub effect: Effect,
-    /// None for a lane's denials, which come first, and for the default, which comes last.
+    /// None for a lane's denials and for contracts, which come first, and for the default, which comes last.
     pub priority: Option<u32>,
     /// Where it comes from.
     pub origin: Origin,
@@ -108,6 +110,7 @@ impl fmt::Display for Ground {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.origin {
             Origin::Lane => write!(f, "the lane's {}", self.id)?,
+            Origin::Contract => write!(f, "a contract's {} scope", self.id)?,
             Origin::Default => f.write_str("the default")?,
             _ => write!(f, "policy `{}`", self.id)?,
         }

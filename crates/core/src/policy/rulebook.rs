@@ -11,6 +11,7 @@ use super::rule::any_fits;
 use super::{Action, Condition, Effect, Ground, Judgement, Origin, Policy, Request};
 use crate::activity::Exec;
 use crate::authority::Standing;
+use crate::contract::{Charter, Contracts, Level, Ruling};
 use crate::error::Place;
 use crate::id::{LaneName, TaskId};
 use crate::lane::{Delivery, Forbidden, Lane, Rule};
@@ -45,6 +46,7 @@ pub struct Rulebook {
     lane: LaneName,
     /// By action.
     chapters: [Chapter; Action::ALL.len()],
+    charter: Charter,
 }
 
 #[derive(Debug)]
@@ -92,7 +94,13 @@ impl Rulebook {
         let ours: Vec<_> =
             policies.iter().filter(|policy| any_fits(&policy.subjects, &subjects)).collect();
         let chapters = Action::ALL.map(|action| Chapter::new(action, lane, &party.exempt, &ours));
-        Self { party, lane: lane.name.clone(), chapters }
+        Self { party, lane: lane.name.clone(), chapters, charter: Charter::default() }
+    }
+
+    /// The same, narrowed by `contracts`.
+    #[must_use]
+    pub fn under(self, contracts: &Contracts) -> Self {
+        Self { charter: contracts.charter(), ..self }
     }
 
     /// Whether `lane` lets the built-in agent hand a line to a shell.
@@ -146,14 +154,33 @@ impl Rulebook {
     fn account_for(&self, query: Query<'_>) -> (Judgement, Vec<Ground>) {
         let winner = self.decide(&query).1;
         let matching = self.matching(&query).map(|(_, rule)| rule);
-        let losers = matching.filter(|rule| !std::ptr::eq(*rule, winner)).cloned().collect();
-        (self.judgement(query, winner), losers)
+        let clauses = self.rulings(&query).into_iter().map(Ruling::ground);
+        let mut losers: Vec<_> = clauses.chain(matching.cloned()).collect();
+        let judgement = self.judgement(query, winner);
+        if let Some(own) = losers.iter().position(|rule| *rule == judgement.rule) {
+            losers.remove(own);
+        }
+        (judgement, losers)
     }
 
     fn judgement(&self, query: Query<'_>, rule: &Ground) -> Judgement {
+        // A contract lifts no denial, and its ban stands in for one that a person could lift.
+        let decides = |ruling: &&Ruling| {
+            rule.effect == Effect::Allow
+                || (ruling.level == Level::Forbidden && rule.origin != Origin::Lane)
+        };
+        let contract = self.rulings(&query).into_iter().next().filter(decides).cloned();
+        let rule = contract.as_ref().map_or_else(|| rule.clone(), Ruling::ground);
         let Query { action, resource, detail, .. } = query;
         let (subject, lane) = (format!("agent:{}", self.party.agent), self.lane.clone());
-        Judgement { subject, lane, action, resource, detail, rule: rule.clone() }
+        Judgement { subject, lane, action, resource, detail, rule, contract }
+    }
+
+    fn rulings(&self, query: &Query<'_>) -> Vec<&Ruling> {
+        match query.action {
+            Action::Write => self.charter.ranked(&query.resource),
+            _ => Vec::new(),
+        }
     }
 
     fn decide(&self, query: &Query<'_>) -> (&Target, &Ground) {
