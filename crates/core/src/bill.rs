@@ -197,6 +197,7 @@ pub fn artifacts(event: &Event) -> Vec<(&'static str, &Digest)> {
         Event::Tested { report, output, .. } => {
             vec![("test_report", report), ("test_output", output)]
         }
+        Event::Module(stage) => stage.blob().map(|blob| ("package", blob)).into_iter().collect(),
         Event::Activity(Output { text, .. }) => vec![("output", text)],
         Event::Activity(ModelReply { reply, .. }) => vec![("model_reply", reply)],
         _ => Vec::new(),

@@ -120,6 +120,8 @@ pub enum Event {
 
     /// A stage in the drafts of a PEG folder's run.
     Peg(crate::peg::Stage),
+    /// A stage in the build of a module.
+    Module(crate::module::build::Stage),
 
     /// A task begins, on the work accepted so far.
     TaskStarted { base: Revision },
@@ -245,6 +247,7 @@ impl Event {
             }
             Self::AttemptEnded { diff, .. } => diff.iter().collect(),
             Self::Tested { report, output, .. } => vec![report, output],
+            Self::Module(stage) => stage.blob().into_iter().collect(),
             Self::Activity(activity) => activity.blob().into_iter().collect(),
             _ => Vec::new(),
         }

@@ -100,6 +100,9 @@ pub struct RunSpec {
     /// The PEG folder that it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peg: Option<Box<crate::peg::Peg>>,
+    /// The modules that it builds from their specs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<crate::module::build::Order>,
 }
 
 impl RunSpec {
@@ -137,6 +140,7 @@ impl RunSpec {
             rehearsal: None,
             writing: None,
             peg: None,
+            modules: Vec::new(),
         }
     }
 }

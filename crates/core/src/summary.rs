@@ -11,6 +11,7 @@ use crate::id::{CommitId, LaneName, QuestionId, RunId, TaskId};
 use crate::kpi::Kpi;
 use crate::lineage::Follows;
 use crate::login::Spent;
+use crate::module::build::Packaged;
 use crate::money::Usd;
 use crate::planning::PlanningSummary;
 use crate::provider::UsageLimit;
@@ -103,6 +104,9 @@ pub struct Summary {
     pub reused: Option<Reused>,
     /// Its tasks.
     pub tasks: Vec<TaskSummary>,
+    /// The modules that it has packaged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<Packaged>,
     /// The files that the branch changes.
     pub changes: Vec<Change>,
     /// The packages that its tasks' work brings in.
@@ -233,6 +237,7 @@ impl Summary {
             questions,
             planning: PlanningSummary::of(state),
             rehearsal: RehearsalSummary::of(state),
+            modules: Packaged::all_of(state),
             reused: Reused::of(state),
             tasks: state.tasks.iter().map(|task| TaskSummary::of(state, task, live)).collect(),
             changes: result.map(|result| result.changes.clone()).unwrap_or_default(),

@@ -50,6 +50,7 @@ const NAMES: &[&[&str]] = &[
     &["spec", "lineage", "sequel", "of"],
     &["spec", "lineage", "sequel", "rebase", "fork"],
     &["spec", "lineage", "sequel", "start"],
+    &["spec", "modules", "task"],
     &["spec", "needs"],
     &["spec", "plan"],
     &["spec", "planning"],

@@ -57,6 +57,8 @@ pub struct TaskState {
     pub summary: String,
     /// Its drafts, in the run of a PEG folder.
     pub drafts: Drafts,
+    /// The modules that it builds.
+    pub modules: crate::module::build::Builds,
     /// The agent's own commit message.
     pub message: Option<String>,
     /// The latest verdict of the gates.
@@ -146,6 +148,7 @@ impl TaskState {
             cut_short: None,
             summary: String::new(),
             drafts: Drafts::default(),
+            modules: Default::default(),
             message: None,
             gated: None,
             new_packages: Vec::new(),
@@ -163,6 +166,7 @@ impl TaskState {
         match event {
             Event::Peg(Stage::Begun { number, .. }) => self.attempts = *number,
             Event::Peg(_) => self.summary = self.drafts.shown(),
+            Event::Module(stage) => self.modules.apply(stage),
             Event::TaskStarted { base } => {
                 (self.base, self.tree) = (base.clone(), base.tree.clone());
                 self.progress = Progress::Fresh;

@@ -83,6 +83,7 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
             (Milestone, stage.to_string())
         }
         Event::Peg(stage) => (Action, stage.to_string()),
+        Event::Module(stage) => (Action, stage.to_string()),
         Event::TaskStarted { base } => (Action, format!("task started at {}", base.commit.short())),
         Event::StepStarted { step, at, .. } if at.tries > 1 => {
             (Milestone, format!("{step}: try {}", at.tries))
