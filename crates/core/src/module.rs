@@ -1,6 +1,9 @@
 //! A module spec, whatever dialect it was written in.
 
+pub mod build;
 mod extraction;
+pub mod package;
+mod words;
 
 use std::fmt;
 
