@@ -29,6 +29,7 @@ pub mod narrative;
 mod new_tests;
 pub mod openapi;
 mod pace;
+pub mod packs;
 pub mod postgres;
 mod pre_commit;
 mod reports;

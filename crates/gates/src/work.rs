@@ -37,6 +37,7 @@ const GATES: &[Gate] = &[
     crate::lint::measure,
     crate::pre_commit::measure,
     crate::stubs::measure,
+    crate::packs::measure,
     crate::data::schema::measure,
     crate::data::loader::measure,
     crate::openapi::measure,
