@@ -15,6 +15,7 @@ mod lint;
 mod narrative;
 mod openapi;
 mod packages;
+mod packs;
 mod pre_commit;
 mod read;
 mod reports;

@@ -38,6 +38,7 @@ mod monorepos;
 mod needs;
 mod network;
 mod own_login;
+mod packs;
 mod peg;
 mod planning;
 mod plans;
