@@ -18,6 +18,7 @@ pub mod blocked;
 mod canary;
 mod data;
 mod detect;
+pub mod docs;
 mod echo;
 mod feedback;
 mod indexed;
