@@ -51,6 +51,9 @@ pub struct Task {
     /// The files that it is to add, which a plan may name although they do not exist.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub creates: Vec<String>,
+    /// The edits that it is to make, and no others; empty where it is not held to a list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub todo: Vec<crate::todo::Item>,
 }
 
 /// How much work a task is. Only estimates and rehearsals go by it.
@@ -115,6 +118,7 @@ impl Task {
             size: Size::Medium,
             acceptance: Vec::new(),
             creates: Vec::new(),
+            todo: Vec::new(),
         }
     }
 

@@ -6,6 +6,7 @@ use provost_core::freshness::Criticality;
 use provost_core::id::{LaneName, TaskId};
 use provost_core::plan::{DEFAULT_PRIORITY, Flaw, Plan, Size, Task};
 use provost_core::scope::Scope;
+use provost_core::todo::{Action, Item};
 use provost_core::{Error, Result};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
@@ -46,6 +47,8 @@ struct TaskEntry {
     tests: Option<OneOrMore<String>>,
     acceptance: Option<OneOrMore<String>>,
     creates: Option<OneOrMore<String>>,
+    #[serde(alias = "todos")]
+    todo: Option<Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +93,9 @@ pub fn write(plan: &Plan) -> Value {
         });
         if *priority != DEFAULT_PRIORITY {
             entry["priority"] = json!(priority);
+        }
+        if !task.todo.is_empty() {
+            entry["todo"] = task.todo.iter().map(crate::todo::write).collect();
         }
         entry
     };
@@ -151,8 +157,13 @@ impl TaskEntry {
     fn into_task(self, template: &Task, lanes: &[&str]) -> Result<Task> {
         let scope = Scope::try_from(OneOrMore::list(self.scope))?;
         let creates = OneOrMore::list(self.creates).into_iter();
-        let creates: Vec<_> =
+        let mut creates: Vec<_> =
             creates.map(|path| path.trim().trim_start_matches("./").to_owned()).collect();
+        let todo = crate::todo::items(&self.todo.unwrap_or_default())
+            .map_err(|flaws| flaws.into_iter().next().unwrap_or_else(|| Error::input(SHAPE)))?;
+        for Item { file, .. } in todo.iter().filter(|item| item.action == Action::Create) {
+            creates.extend((!creates.contains(file)).then(|| file.clone()));
+        }
         let scope = scope.with_files(&creates)?;
         Ok(Task {
             id: self.id.into(),
@@ -166,6 +177,7 @@ impl TaskEntry {
             tests: OneOrMore::list(self.tests),
             acceptance: OneOrMore::list(self.acceptance),
             creates,
+            todo,
         })
     }
 }

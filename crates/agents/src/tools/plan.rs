@@ -40,6 +40,16 @@ fn submit() -> Tool {
     let text = |about: &str| json!({"type": "string", "description": about});
     let list =
         |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
+    let item = json!({
+        "type": "object",
+        "required": ["file", "action", "expect"],
+        "properties": {
+            "file": text("Its path."),
+            "anchor": text("A function's or class's name, text that the file has once, or `*` for all of it. None for a new file."),
+            "action": {"type": "string", "enum": ["replace", "insert", "delete", "wrap", "create"]},
+            "expect": text("How the code behaves afterwards."),
+        },
+    });
     let task = json!({
         "type": "object",
         "required": ["id", "goal"],
@@ -54,6 +64,7 @@ fn submit() -> Tool {
             "criticality": {"type": "string", "enum": ["low", "high"]},
             "acceptance": list("Checks that anyone can make to tell that it is done."),
             "tests": list("Names of tests that must run and pass afterwards, as the runner prints them."),
+            "todo": {"type": "array", "items": item, "description": "Every edit that it makes."},
         },
     });
     Tool {

@@ -1,6 +1,7 @@
 //! The workflow interpreter: moves one task along its graph.
 
 mod peg;
+mod todo;
 
 use std::time::Duration;
 
@@ -53,6 +54,10 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn after(self, node: &Node, at: &Position, outcome: &str) -> Option<Action> {
+        if self.is_on_detour() {
+            let next = Position { count: at.count + 1, tries: 1, ..at.clone() };
+            return self.take(node, next, None, Duration::ZERO);
+        }
         let command_failed = outcome == outcome::FAILED
             && matches!(node.steps.get(at.index), Some(Step::Run(_) | Step::Plugin(_)));
         if command_failed && at.tries < node.retry.max_attempts {
@@ -127,9 +132,13 @@ impl Walk<'_> {
         wait: Duration,
     ) -> Option<Action> {
         let step = node.steps.get(at.index);
-        let taking = step.map_or_else(|| finished(outcome::SUCCESS), |step| self.how(step, &at));
-        let name = step.map_or(node.id.as_str(), Step::name).to_owned();
-        let mut action = Action::about(self.task, [Event::StepStarted { step: name, at, edge }]);
+        let (name, opening, taking) = match (step, step.and_then(|step| self.detour(step))) {
+            (_, Some(todo::Detour { name, opening, taking })) => (name, opening, taking),
+            (Some(step), None) => (step.name(), None, self.how(step, &at)),
+            (None, None) => (node.id.as_str(), None, finished(outcome::SUCCESS)),
+        };
+        let started = Event::StepStarted { step: name.to_owned(), at, edge };
+        let mut action = Action::about(self.task, [started].into_iter().chain(opening));
         match taking {
             Taking::Effect(work) if self.has_room() => {
                 if work == Work::Attempt {
@@ -153,7 +162,7 @@ impl Walk<'_> {
                 outcome::SUCCESS,
             ),
             Step::Retry if task.route.capped.is_some() => finished(outcome::EXHAUSTED),
-            Step::Retry if task.attempts - task.conflict_attempts < self.state.spec.attempts => {
+            Step::Retry if task.counted_attempts() < self.state.spec.attempts => {
                 self.guard(subject(), outcome::AGAIN).unwrap_or_else(|| finished(outcome::AGAIN))
             }
             Step::Retry => finished(outcome::EXHAUSTED),
@@ -268,7 +277,11 @@ impl Walk<'_> {
                 )
             }
             OnViolation::Ask => self.ask(
-                Question::protected(&task.card.id, task.attempts, &gated.protected),
+                Question::protected(
+                    &task.card.id,
+                    task.attempts,
+                    &self.state.spec.contracts.with_owners(&gated.protected),
+                ),
                 |answer| match answer {
                     outcome::PASSED => in_turn(),
                     outcome::FAILED => refused(),

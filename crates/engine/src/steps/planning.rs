@@ -15,6 +15,8 @@ use provost_core::state::{Asked, PlanningState, RunState};
 use provost_core::workflow::outcome;
 use provost_core::{Error, Result};
 use provost_formats::plan::{self, reply};
+use provost_gates::todo::check_plan as check_todos;
+use provost_workspace::Store;
 
 use super::{Cut, Findings, Step};
 use crate::run::blocking;
@@ -25,6 +27,8 @@ struct Desk {
     run: RunState,
     planning: PlanningState,
     files: Vec<String>,
+    /// Holds those files.
+    store: Store,
 }
 
 impl Step {
@@ -134,7 +138,7 @@ impl Step {
         let (tree, hidden) = (self.task.base.tree.clone(), self.forbidden());
         let mut files = self.run.git(move |store| store.files(&tree)).await?;
         files.retain(|file| !hidden.covers(file.as_ref()));
-        Ok(Desk { run, planning, files })
+        Ok(Desk { run, planning, files, store: self.run.store.clone() })
     }
 }
 
@@ -162,6 +166,9 @@ impl Desk {
             Flaw { task, error: error.hint("give the task another") }
         }));
         flaws.extend(check_against_lanes(&plan, &self.run.spec.lanes, &self.files));
+        let spec = &self.run.spec;
+        let of_lists = check_todos(&plan, &spec.lanes, &self.store, &spec.base.tree);
+        flaws.extend(of_lists.unwrap_or_else(|error| vec![Flaw { task: 0, error }]));
         flaws.extend(plan.overlong());
         if flaws.is_empty() { Ok(plan) } else { Err(flaws) }
     }

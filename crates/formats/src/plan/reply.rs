@@ -1,5 +1,7 @@
 //! A plan as a model hands it in: JSON alone, or amid words and code fences.
 
+use std::ops::Range;
+
 use provost_core::Error;
 use provost_core::plan::{Flaw, Plan, Task};
 use serde_json::{Deserializer, Value};
@@ -52,13 +54,26 @@ pub fn read(
 
 /// The last object in `reply` that has tasks, and where it begins.
 fn find(reply: &str) -> Result<(usize, Value), Error> {
+    let (span, found) = last_object(reply, &["tasks"]).map_err(|cause| match cause {
+        Some(cause) => Error::input(format!("the plan is not valid JSON: {cause}")),
+        None => Error::input("the reply holds no plan").hint(super::SHAPE),
+    })?;
+    Ok((span.start, found))
+}
+
+/// The last object in `reply` that has one of `keys`, or else what is wrong with a try at one.
+pub(crate) fn last_object(
+    reply: &str,
+    keys: &[&str],
+) -> Result<(Range<usize>, Value), Option<serde_json::Error>> {
     let (mut found, mut broken, mut from) = (None, None, 0);
     while let Some(start) = reply[from..].find('{').map(|offset| from + offset) {
         let mut values = Deserializer::from_str(&reply[start..]).into_iter::<Value>();
         from = start + 1;
         match values.next() {
-            Some(Ok(value)) if value.get("tasks").is_some() => {
-                (found, from) = (Some((start, value)), start + values.byte_offset());
+            Some(Ok(value)) if keys.iter().any(|key| value.get(key).is_some()) => {
+                from = start + values.byte_offset();
+                found = Some((start..from, value));
             }
             Some(Err(cause)) if reply[from..].trim_start().starts_with('"') => {
                 broken.get_or_insert(cause);
@@ -66,10 +81,7 @@ fn find(reply: &str) -> Result<(usize, Value), Error> {
             _ => {}
         }
     }
-    found.ok_or_else(|| match broken.filter(|_| reply.contains("\"tasks\"")) {
-        Some(cause) => Error::input(format!("the plan is not valid JSON: {cause}")),
-        None => Error::input("the reply holds no plan").hint(super::SHAPE),
-    })
+    found.ok_or(broken.filter(|_| keys.iter().any(|key| reply.contains(&format!("\"{key}\"")))))
 }
 
 /// The words before a plan, from their first heading on and less the plan's own fence.
