@@ -14,8 +14,10 @@ pub const LANE: &str = "Docs";
 pub struct Writing {
     /// The READMEs and pages of each task, by path.
     pub pages: BTreeMap<TaskId, Vec<String>>,
-    /// The owner of each README that is to get a meta file, where one is known.
+    /// The owner of each page, for new meta files, where one is known.
     pub owners: BTreeMap<String, String>,
+    /// The title of a new README at the top.
+    pub project: String,
     /// The date in new meta files.
     pub date: String,
 }

@@ -5,38 +5,39 @@ mod page;
 use std::collections::{BTreeMap, HashMap};
 
 use provost_core::Result;
+use provost_core::id::TreeId;
 use provost_core::kpi::{Evidence, Kpi};
 use provost_formats::Source;
+use provost_workspace::Store;
 
 pub use self::page::{Block, Heading, Line, Page, REQUEST, Role, block};
 use crate::Work;
 
-const TEXT_KEPT: &str = "text_kept";
+/// The KPI of [`text_kept`].
+pub const TEXT_KEPT: &str = "text_kept";
+/// The KPI of [`finished`] that holds facts to their drafts.
+pub const FACTS_CHANGED: &str = "facts_changed";
 
 pub(crate) fn measure(work: &Work<'_>) -> Result<Vec<Kpi>> {
-    if !work.calls_for(&[TEXT_KEPT]) {
-        return Ok(Vec::new());
-    }
-    Ok(vec![work.text_kept()?])
+    let kpi = || text_kept(work.store, &work.base.tree, work.tree);
+    Ok(Vec::from_iter(work.calls_for(&[TEXT_KEPT]).then(kpi).transpose()?))
 }
 
-impl Work<'_> {
-    /// Whether every line of the changed files is still there to read, in its order.
-    pub fn text_kept(&self) -> Result<Kpi> {
-        let paths = || self.changes.iter().map(|change| change.path.as_str());
-        let before = texts(self.store.read_all(&self.base.tree, paths())?)?;
-        let after = texts(self.store.read_all(self.tree, paths())?)?;
-        let mut lost = Vec::new();
-        for (path, text) in &before {
-            let now = Page::new(after.get(path).map_or("", String::as_str));
-            lost.extend(losses(path, &Page::new(text), &now));
-        }
-        let detail = match lost.len() {
-            0 => "every line that people wrote is still there".to_owned(),
-            count => format!("lines of the base to put back as they were: {count}"),
-        };
-        Ok(Kpi::holds(TEXT_KEPT, lost.is_empty(), detail).with(lost))
+/// Whether every line of the files that changed is still there to read, in its order.
+pub fn text_kept(store: &Store, from: &TreeId, to: &TreeId) -> Result<Kpi> {
+    let changes = store.changes(from, to)?;
+    let read = |tree| texts(store.read_all(tree, changes.iter().map(|it| it.path.as_str()))?);
+    let (before, after) = (read(from)?, read(to)?);
+    let mut lost = Vec::new();
+    for (path, text) in &before {
+        let now = Page::new(after.get(path).map_or("", String::as_str));
+        lost.extend(losses(path, &Page::new(text), &now));
     }
+    let detail = match lost.len() {
+        0 => "every line that people wrote is still there".to_owned(),
+        count => format!("lines of the base to put back as they were: {count}"),
+    };
+    Ok(Kpi::holds(TEXT_KEPT, lost.is_empty(), detail).with(lost))
 }
 
 /// `files` as text with line feeds, however they were saved.
@@ -52,7 +53,8 @@ pub fn texts(files: BTreeMap<String, Vec<u8>>) -> Result<BTreeMap<String, String
 pub fn finished(drafts: &BTreeMap<String, String>, files: &BTreeMap<String, String>) -> [Kpi; 2] {
     let (mut missing, mut changed) = (Vec::new(), Vec::new());
     for (path, draft) in drafts {
-        let (draft, now) = (Page::new(draft), Page::new(files.get(path).map_or("", String::as_str)));
+        let (draft, now) =
+            (Page::new(draft), Page::new(files.get(path).map_or("", String::as_str)));
         let open = now.positions(Role::Request);
         missing.extend(open.map(|at| Evidence::new(path, at + 1, "this request is still open")));
         if path.ends_with(".yaml") {
@@ -69,7 +71,7 @@ pub fn finished(drafts: &BTreeMap<String, String>, files: &BTreeMap<String, Stri
     };
     [
         kpi("prose_missing", missing, "every request has its prose", "requests without prose"),
-        kpi("facts_changed", changed, "the facts are the code's", "drafted facts to put back"),
+        kpi(FACTS_CHANGED, changed, "the facts are the code's", "drafted facts to put back"),
     ]
 }
 
@@ -157,7 +159,8 @@ mod tests {
     #[test]
     fn a_draft_is_finished_by_prose_beside_its_own_facts() {
         const ASK: &str = "<!-- provost:write Say. -->";
-        let draft = format!("# T\n\n## API\n\n{ASK}\n\n{}\n\n## End\n\nBye.\n", block("api", "`add`"));
+        let draft =
+            format!("# T\n\n## API\n\n{ASK}\n\n{}\n\n## End\n\nBye.\n", block("api", "`add`"));
         let done = draft.replace(ASK, "It adds.");
         for (now, counts) in [
             (done.clone(), [0, 0]),
