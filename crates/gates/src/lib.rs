@@ -25,6 +25,7 @@ mod indexed;
 mod judge;
 pub mod kept;
 mod lint;
+pub mod module;
 mod named;
 pub mod narrative;
 mod new_tests;
