@@ -43,6 +43,8 @@ pub enum Work {
     Baseline,
     /// Let the agent work, or go on working.
     Attempt,
+    /// Verify the task's TODO list, or a change to it.
+    Todo,
     /// Measure the task's work.
     Gates,
     /// Merge the work onto the tip, gate it again if that changed it, and commit it.

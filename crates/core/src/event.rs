@@ -151,6 +151,8 @@ pub enum Event {
 
     /// The task may change these paths and no others.
     ScopeLocked { scope: Scope },
+    /// A stage in the way of the task's TODO list.
+    Todo(crate::todo::Stage),
     /// An agent is about to work in this workspace, which holds `tree`.
     AttemptStarted { number: u32, workspace: u32, tree: TreeId },
     /// The files of an attempt that was cut off.

@@ -50,6 +50,8 @@ pub enum Kind {
     Loop,
     /// A plan waits for approval.
     Plan,
+    /// The agent wants its locked TODO list changed.
+    Todo,
     /// A workflow has a human step.
     Step,
 }

@@ -61,6 +61,9 @@ pub struct RunSpec {
     pub timeout_ms: Option<u64>,
     /// What a blocked command, a secret or a protected file leads to.
     pub on_violation: OnViolation,
+    /// Whether each task is held to a TODO list, which its agent drafts if it has none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub todo: bool,
     /// How the agent is recorded.
     #[serde(default)]
     pub recording: Recording,
@@ -126,6 +129,7 @@ impl RunSpec {
             window: Default::default(),
             timeout_ms: None,
             on_violation: OnViolation::default(),
+            todo: false,
             recording: Recording::default(),
             lanes: BTreeMap::new(),
             policies: Vec::new(),

@@ -107,6 +107,9 @@ pub struct Summary {
     /// The modules that it has packaged.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub modules: Vec<Packaged>,
+    /// Its evidence and verdict, once it has ended, if a task had a TODO list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<crate::evidence::Assessment>,
     /// The files that the branch changes.
     pub changes: Vec<Change>,
     /// The packages that its tasks' work brings in.
@@ -241,6 +244,7 @@ impl Summary {
             reused: Reused::of(state),
             tasks: state.tasks.iter().map(|task| TaskSummary::of(state, task, live)).collect(),
             changes: result.map(|result| result.changes.clone()).unwrap_or_default(),
+            evidence: crate::evidence::Assessment::of_locked(state),
             new_packages: new_packages(state),
             report: reports(state),
             notices: state.notices.clone(),

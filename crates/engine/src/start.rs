@@ -32,6 +32,7 @@ mod sequel;
 mod suites;
 mod surroundings;
 mod target;
+mod todo;
 mod trust;
 mod validate;
 mod watch;
@@ -171,6 +172,7 @@ impl Engine {
         let start = draft.gated_from(start);
         let base = draft.base(start, request.include_dirty, request.base.is_none())?;
         draft.check_lanes(&rules, &plan, &agent, &base)?;
+        draft.check_todos(&request, &rules, (&plan, &lanes), &base)?;
         let is_report = |task: &Task| lanes[&task.lane].delivers == Delivery::Report;
         let (test, suites) = draft.tests(settings, &base, !plan.tasks().iter().all(is_report))?;
 
@@ -188,6 +190,7 @@ impl Engine {
             window: settings.window(),
             timeout_ms: timeout_ms(settings),
             on_violation: settings.on_violation.unwrap_or_default(),
+            todo: settings.todo.unwrap_or_default(),
             recording: settings.recording(),
             lanes,
             workflows,

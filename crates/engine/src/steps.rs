@@ -21,6 +21,7 @@ mod shell;
 mod site;
 mod suites;
 mod tests;
+mod todo;
 mod trial;
 
 use std::sync::Arc;
@@ -106,6 +107,7 @@ impl Step {
                 self.attempt(findings).await
             }
             Work::Gates => self.for_gates().gates(findings).await,
+            Work::Todo => self.check_todo(findings).await,
             Work::Deliver => self.deliver(findings).await,
             Work::KeepOwnSide => self.keep_own_side(findings).await,
             Work::Run(line) => self.check(&line, findings).await,

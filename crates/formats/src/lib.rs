@@ -29,6 +29,7 @@ mod source;
 pub mod starter;
 pub mod suites;
 pub mod templates;
+pub mod todo;
 pub mod workflow;
 
 pub use self::source::Source;

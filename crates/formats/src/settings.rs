@@ -84,6 +84,8 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// What a blocked command, a secret or a protected file leads to.
     pub on_violation: Option<OnViolation>,
+    /// Whether each task is held to a TODO list.
+    pub todo: Option<bool>,
     /// Who shares what runs remember.
     pub memory: Option<Memory>,
     /// For how many days they remember.
@@ -207,6 +209,7 @@ impl Settings {
             pack: self.pack.or(weaker.pack),
             timeout: self.timeout.or(weaker.timeout),
             on_violation: self.on_violation.or(weaker.on_violation),
+            todo: self.todo.or(weaker.todo),
             memory: self.memory.or(weaker.memory),
             memory_days: self.memory_days.or(weaker.memory_days),
             record: self.record.or(weaker.record),

@@ -14,6 +14,7 @@ macro_rules! pattern {
 }
 
 mod affected;
+pub mod asks;
 pub mod blocked;
 mod canary;
 mod data;
@@ -50,6 +51,7 @@ mod suites;
 pub mod syntax;
 mod tester;
 mod tests;
+pub mod todo;
 mod tricks;
 mod users;
 mod weakened;

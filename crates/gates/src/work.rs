@@ -7,6 +7,7 @@ use provost_core::kpi::{Kpi, Operator};
 use provost_core::lane::Lane;
 use provost_core::plan::Task;
 use provost_core::spec::Revision;
+use provost_formats::lane::OWN_KPIS;
 use provost_workspace::Store;
 
 use crate::site::Site;
@@ -92,7 +93,9 @@ pub fn hold_to(lane: &Lane, kpis: &mut Vec<Kpi>) {
     ];
     for demand in &lane.kpis {
         let name = demand.name.as_str();
-        if !OPTIONAL.contains(&name) && !kpis.iter().any(|kpi| kpi.name == name) {
+        let comes_later = crate::asks::NAMES.contains(&name)
+            || name.starts_with("todo_") && OWN_KPIS.contains(&name);
+        if !OPTIONAL.contains(&name) && !comes_later && !kpis.iter().any(|kpi| kpi.name == name) {
             let why = "no gate gives it; add a command that prints it to [gates.commands]";
             kpis.push(Kpi::not_measured(name, (Operator::AtLeast, 1.0), why));
         }

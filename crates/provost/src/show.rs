@@ -2,6 +2,7 @@
 
 pub(crate) mod estimate;
 pub(crate) mod event;
+pub(crate) mod evidence;
 pub(crate) mod graph;
 pub(crate) mod junit;
 pub(crate) mod kpis;

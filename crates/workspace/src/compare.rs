@@ -21,6 +21,20 @@ impl Store {
 
     /// For each file that gained lines, binary or not, its path and those lines.
     pub fn added_lines(&self, from: &TreeId, to: &TreeId) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut files = self.by_file(from, to, |added: &mut Vec<u8>, line| {
+            added.extend(line.strip_prefix(b"+").unwrap_or_default());
+        })?;
+        files.retain(|(_, lines)| !lines.is_empty());
+        Ok(files)
+    }
+
+    /// For each file that differs, what `take` makes of its patch, from its first hunk on.
+    pub(crate) fn by_file<T: Default>(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        take: impl Fn(&mut T, &[u8]),
+    ) -> Result<Vec<(String, T)>> {
         let options = ["--numstat", "-z", "--patch", "--unified=0", "--text", "--no-renames"];
         let both = self.diff_tree(from, to, &options)?;
         // An empty record ends the listing.
@@ -28,25 +42,23 @@ impl Store {
             return Ok(Vec::new());
         };
         let (listing, patch) = (&both[..end], &both[end + 2..]);
-        let mut added: Vec<Vec<u8>> = Vec::new();
+        let mut files = Vec::new();
         let (mut header, mut in_hunk) = (None, false);
         for line in patch.split_inclusive(|&byte| byte == b'\n') {
             if line.starts_with(b"diff --git ") {
                 // A file that became a link, or the reverse, has the same header twice.
                 if header.replace(line) != Some(line) {
-                    added.push(Vec::new());
+                    files.push(T::default());
                 }
                 in_hunk = false;
-            } else if line.starts_with(b"@@") {
-                in_hunk = true;
-            } else if in_hunk
-                && let (Some(text), Some(file)) = (line.strip_prefix(b"+"), added.last_mut())
-            {
-                file.extend(text);
+            }
+            in_hunk |= line.starts_with(b"@@");
+            if let Some(file) = files.last_mut().filter(|_| in_hunk) {
+                take(file, line);
             }
         }
         let paths = changes_in(listing).map(|change| change.path);
-        Ok(paths.zip(added).filter(|(_, lines)| !lines.is_empty()).collect())
+        Ok(paths.zip(files).collect())
     }
 
     fn diff_tree(&self, from: &TreeId, to: &TreeId, options: &[&str]) -> Result<Vec<u8>> {

@@ -15,6 +15,7 @@ mod git;
 mod gitdir;
 mod history;
 mod hooks;
+mod hunks;
 mod ignores;
 pub mod in_place;
 mod installed;
@@ -41,6 +42,7 @@ mod workspace;
 
 pub use branch::Moved;
 pub use hooks::Hook;
+pub use hunks::Hunk;
 pub use merge::{Conflicts, Merged};
 pub use programs::{git_version, lfs_version};
 pub use push::Remote;

@@ -20,6 +20,7 @@ const NAMES: &[&[&str]] = &[
     &["id"],
     &["kpis", "name"],
     &["lanes"],
+    &["list"],
     &["needs"],
     &["offer", "agent"],
     &["offer", "pieces", "base"],
@@ -67,8 +68,10 @@ const NAMES: &[&[&str]] = &[
 /// The keys within those fields under which people write freely.
 const FREE_TEXT: &[&str] = &[
     "acceptance",
+    "anchor",
     "context",
     "env",
+    "expect",
     "extras",
     "flags",
     "goal",

@@ -29,6 +29,8 @@ pub struct TaskState {
     pub edges_taken: BTreeMap<usize, u32>,
     /// The paths that it is held to.
     pub locked: Scope,
+    /// The edits that it is held to.
+    pub todo: crate::todo::TodoState,
     /// What its work is a change to.
     pub base: Revision,
     /// In a follow-up, the commits since `base` that its own goes on top of.
@@ -134,6 +136,7 @@ impl TaskState {
             step: None,
             edges_taken: BTreeMap::new(),
             locked: Scope::default(),
+            todo: crate::todo::TodoState::default(),
             tree: base.tree.clone(),
             base,
             parent: None,
@@ -246,6 +249,7 @@ impl TaskState {
             Event::Receipt(receipt) => self.spent += receipt.cost_usd,
             _ => {}
         }
+        self.apply_to_todo(event);
     }
 
     /// The process that was taking its step is gone. So, perhaps, is a fault that was not the

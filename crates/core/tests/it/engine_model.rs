@@ -272,6 +272,7 @@ impl World {
                 Work::Baseline
                 | Work::Run(_)
                 | Work::Plugin(_)
+                | Work::Todo
                 | Work::CheckPlan
                 | Work::Peg(_)
                 | Work::RereadPlan,
@@ -307,6 +308,7 @@ fn tasks() -> impl Strategy<Value = Vec<Task>> {
                 tests: Vec::new(),
                 acceptance: Vec::new(),
                 creates: Vec::new(),
+                todo: Vec::new(),
             };
         drawn.into_iter().enumerate().map(task).collect()
     })

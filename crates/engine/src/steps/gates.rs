@@ -58,6 +58,7 @@ impl Step {
             kpis.push(Kpi::none_of("secrets_added", secrets.len(), leaks::describe(&secrets)));
         }
         kpis.extend(self.judge_paths(&own, findings).await?);
+        kpis.extend(self.todo_kpis(base, tree, findings).await?);
         let can_run = !changes.is_empty();
         let mut line = None;
         if can_run {
@@ -76,15 +77,20 @@ impl Step {
         kpis.extend(self.rule_kpi(&base.tree, tree, &changes).await?);
 
         let mut feedback = bounds::feedback(&kpis);
-        let mut tested = false;
+        let (mut tested, mut results) = (false, None);
         if can_run && let Some(verdict) = self.test(base, (tree, &changes), line, findings).await? {
             feedback.extend(verdict.feedback);
             tested = verdict.kpis.iter().any(|kpi| kpi.name == "test_pass_rate");
             kpis.splice(0..0, verdict.kpis);
+            results = Some(verdict.tested.results);
         } else if self.run.spec.test.is_none() && !self.task.card.tests.is_empty() {
             let why = "the task names tests, and no command runs them; give one with --test";
             kpis.push(Kpi::not_measured("named_tests_failing", (Operator::AtMost, 0.0), why));
         }
+
+        let asked = self.asked_kpis(base, (tree, &changes), results.as_ref()).await?;
+        feedback += &bounds::feedback(&asked);
+        kpis.extend(asked);
 
         let passed = !kpis.iter().any(Kpi::blocks);
         findings.events.push(Event::Gated { tree: tree.clone(), kpis, changes, protected, tested });

@@ -47,6 +47,7 @@ impl Step {
                 .collect::<Vec<_>>()
         };
         parts.extend(self.run.journal.read(reports).await?);
+        parts.extend(self.todo_briefing());
         Ok(parts.join("\n\n"))
     }
 

@@ -62,6 +62,9 @@ pub(super) struct Args {
     /// Accept changes to these paths only; may be repeated
     #[arg(long, value_name = "GLOB")]
     scope: Vec<String>,
+    /// Have the agent list its edits first, and hold the work to that list
+    #[arg(long)]
+    todo: bool,
     /// Start from this revision [default: HEAD]
     #[arg(long, value_name = "REV", conflicts_with = "include_dirty")]
     base: Option<String>,
@@ -129,6 +132,7 @@ impl Args {
                 jobs: self.jobs,
                 timeout: self.timeout,
                 on_violation: self.on_violation,
+                todo: self.todo.then_some(true),
                 hosts: self.allow_host,
                 ..self.recording.settings()
             }

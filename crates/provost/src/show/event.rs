@@ -106,6 +106,10 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
             (Milestone, format!("avoiding {provider}: {reason}"))
         }
         Event::ScopeLocked { scope } => (Detail, format!("scope: [{}]", scope.globs().join(", "))),
+        Event::Todo(stage @ provost_core::todo::Stage::Compared { .. }) => {
+            (Action, stage.to_string())
+        }
+        Event::Todo(stage) => (Milestone, stage.to_string()),
         Event::AttemptStarted { number, .. } => (Milestone, format!("attempt {number}")),
         Event::Checkpoint { .. } => (Detail, "checkpoint".to_owned()),
         Event::AttemptEnded { cut_short: Some(why), .. } => (Milestone, why.clone()),

@@ -23,6 +23,11 @@ pub(crate) fn of_run(run: &Summary) -> String {
     for kpi in all.iter().filter(|kpi| !kpi.pass) {
         parts.push(format!("### {}\n\n{}", code(&kpi.name), block(&kpis::findings(kpi))));
     }
+    if let Some(evidence) = &run.evidence {
+        let text = super::evidence::assessment(evidence, screen::Length::Whole);
+        let text = anstream::adapter::strip_str(&text).to_string();
+        parts.push(format!("### Evidence\n\n{}", block(&text)));
+    }
     if !run.new_packages.is_empty() {
         let names = super::packages::names(&run.new_packages).join("\n");
         parts.push(format!("### New packages\n\n{}", block(&names)));

@@ -45,6 +45,7 @@ pub(crate) fn screen(run: &Summary, length: Length) -> String {
         }
     }
     parts.extend(run.overridden.as_ref().map(|given| overridden(given, named, length)));
+    parts.extend(run.evidence.as_ref().map(|it| super::evidence::assessment(it, length)));
     parts.push(super::routing::arms(run, length));
     let heading = super::runway::heading(&run.runway).filter(|_| named);
     let heading = heading.map(|words| format!(" · {words}")).unwrap_or_default();

@@ -39,7 +39,7 @@ impl Attempt<'_> {
             let parts = past.into_iter().chain([self.step.assignment().await?]).chain(rehearsed);
             parts.chain(task.feedback.iter().cloned()).collect::<Vec<_>>().join("\n\n")
         } else {
-            brief::news(task)
+            self.step.todo_news().unwrap_or_else(|| brief::news(task))
         };
         let assignment = Assignment {
             model: model.clone(),

@@ -25,7 +25,8 @@ impl Attempt<'_> {
         let serving = self.serve()?;
         let feedback: Vec<String> = self.news().chain(self.warden.told().await?).collect();
         let assignment = [vec![run.spec.plan.assignment(&task.card)], self.step.known().await?];
-        let assignment = assignment.concat().join("\n\n");
+        let assignment = assignment.concat().into_iter().chain(self.step.todo_briefing());
+        let assignment = Vec::from_iter(assignment).join("\n\n");
         let env = [("PROVOST_TASK", assignment), ("PROVOST_FEEDBACK", feedback.join("\n\n"))];
         let env = env.map(|(name, value)| (name.to_owned(), value.replace('\0', "")));
         let command = Command::shell(run.masker.restore(line));
@@ -33,7 +34,7 @@ impl Attempt<'_> {
         self.wind_up(&serving, Some(&finished)).await?;
         let cut_short = finished.limit.map(|limit| limit.to_string());
         if !self.step.only_reports() {
-            return Ok(Report { summary: String::new(), cut_short });
+            return Ok(Report { summary: self.step.todo_in(&finished.output.text()), cut_short });
         }
         // What a program prints as it fails is no report.
         let failed = (!finished.exit.success()).then(|| format!("it ended with {}", finished.exit));
@@ -69,8 +70,11 @@ impl Attempt<'_> {
             .env("PROVOST_TASK_ID", task.card.id.to_string())
             .env("PROVOST_ATTEMPT", self.number.to_string())
             .timeout(Duration::from_secs(self.step.lane().limits.attempt_seconds));
-        let command =
-            env.into_iter().fold(command, |command, (name, value)| command.env(name, value));
+        let todo = self.step.todo_variable().map(|value| ("PROVOST_TODO".to_owned(), value));
+        let command = env
+            .into_iter()
+            .chain(todo)
+            .fold(command, |command, (name, value)| command.env(name, value));
         Ok(self.sandbox.run(command).await?)
     }
 

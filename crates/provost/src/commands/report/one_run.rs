@@ -5,6 +5,7 @@ use provost_core::Result;
 use provost_core::bill::{StepReceipt, Steps, Total};
 use provost_core::budget::Receipt;
 use provost_core::event::{Entry, Event};
+use provost_core::evidence::Assessment;
 use provost_core::id::{RunId, TaskId};
 use provost_core::question::{Answer, Kind};
 use provost_core::spec::Passport;
@@ -90,7 +91,7 @@ pub(super) fn show(context: &Context, run: &RunRow) -> Result<Exit> {
         })
     });
     let report = Report {
-        run: follower.summary(),
+        run: Summary { evidence: Assessment::of(state), ..follower.summary() },
         passport: &state.passport,
         decisions: decisions.collect(),
         contradictions,
