@@ -12,6 +12,7 @@ mod needs;
 mod planning;
 mod providers;
 mod suites;
+mod todo;
 
 use std::fmt::Debug;
 

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod asks;
 mod blocked;
 mod breaking;
 mod data;
@@ -23,6 +24,7 @@ mod slow;
 mod stubs;
 mod suites;
 mod syntax;
+mod todo;
 mod trial;
 mod types;
 mod users;

@@ -18,5 +18,6 @@ mod pre_commit;
 mod real_projects;
 mod sdks;
 mod sequels;
+mod todo;
 mod toolchains;
 mod workspaces;
