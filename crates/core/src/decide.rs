@@ -61,6 +61,8 @@ pub enum Work {
     RereadPlan,
     /// Take an action of a PEG folder.
     Peg(crate::peg::Act),
+    /// Take the task's modules through a phase of their build.
+    Module(crate::module::build::Phase),
 }
 
 /// The next action, or `None` until another event comes.

@@ -15,6 +15,7 @@ mod init;
 mod knowledge;
 mod lanes;
 mod mend;
+mod modules;
 mod packing;
 mod packs;
 mod passport;
@@ -111,6 +112,8 @@ pub enum Job {
     Plan(PathBuf),
     /// A sentence or a PRD, of which the run first makes a plan.
     Initiative(Initiative),
+    /// Modules whose specs have been checked, each a task.
+    Modules(Vec<provost_core::module::build::Order>),
 }
 
 impl Engine {
@@ -199,6 +202,7 @@ impl Engine {
             knowledge: rules.knowledge.clone(),
             ..RunSpec::new(draft.repository.root().to_owned(), base, plan, agent)
         };
+        let spec = draft.with_modules(spec, &request, &rules)?;
         let spec = draft.with_lineage(spec, &request)?;
         let mut spec = self.for_purpose(&draft, spec, &request)?;
         spec.expected = self.expected(&spec, settings, &gateway)?;
@@ -236,6 +240,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         Job::Task(goal) => plan_of(Task { goal: goal.trim().to_owned(), ..template })?,
         // It is checked as one task would be, and then handed to the planner.
         Job::Initiative(it) => plan_of(Task { goal: it.text(&request.dir)?, ..template })?,
+        Job::Modules(orders) => modules::plan(orders, &template)?,
         Job::Plan(path) => {
             provost_formats::plan::parse(&read_source(&request.dir, path)?, &template, &lanes)?
         }

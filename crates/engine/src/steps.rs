@@ -10,6 +10,7 @@ mod furnish;
 mod gates;
 mod knowledge;
 mod lane;
+mod module;
 mod paths;
 mod peg;
 mod planning;
@@ -113,6 +114,7 @@ impl Step {
             Work::Run(line) => self.check(&line, findings).await,
             Work::Plugin(name) => self.plugin(&name, findings).await,
             Work::Peg(act) => self.act(act, findings).await,
+            Work::Module(phase) => self.module_phase(phase, findings).await,
             Work::CheckPlan => self.check_plan(findings).await,
             Work::RereadPlan => self.reread_plan(findings).await,
         }

@@ -50,7 +50,7 @@ impl Engine {
         };
         let file = match &request.job {
             Job::Plan(path) => Some(request.dir.join(path).display().to_string()),
-            Job::Task(_) | Job::Initiative(_) => None,
+            _ => None,
         };
         let estimate = self.estimator(&spec)?.estimate(&Workload::of(&spec), Level::default());
         let plan = sample(&spec.plan, share);

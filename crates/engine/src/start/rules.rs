@@ -216,8 +216,13 @@ impl Rules {
         Ok((lanes, workflows))
     }
 
+    /// Whether the repository has a workflow of this name.
+    pub(super) fn has_workflow(&self, name: &str) -> bool {
+        self.workflows.contains_key(name)
+    }
+
     /// A lane names a workflow by its file's stem, or by its whole path.
-    fn workflow(&self, name: &str) -> Result<WorkflowFile> {
+    pub(super) fn workflow(&self, name: &str) -> Result<WorkflowFile> {
         let stem = Path::new(name)
             .strip_prefix(WORKFLOWS_DIR)
             .unwrap_or(Path::new(name))
@@ -225,6 +230,7 @@ impl Rules {
         match self.workflows.get(name).or_else(|| self.workflows.get(stem.to_str()?)) {
             Some(source) => workflow::parse(source),
             None if name == workflow::DEFAULT => workflow::builtin(),
+            None if name == provost_core::module::build::WORKFLOW => workflow::module(),
             None => {
                 let names = self.workflows.keys().map(String::as_str).chain([workflow::DEFAULT]);
                 Err(Error::input(format!("no workflow `{name}` is committed in {WORKFLOWS_DIR}"))

@@ -51,6 +51,8 @@ pub(super) struct Legacy {
     base: CommitId,
     upstream: Option<String>,
     tests: Vec<String>,
+    /// The modules on the branch, to whose specs it is still held.
+    pub(super) modules: Vec<provost_core::module::build::Order>,
     /// The agent of a rebase that has no conflict, which may never be started.
     spare_agent: Option<Agent>,
     /// Whether a failed gate goes to the agent.
@@ -172,7 +174,10 @@ impl Engine {
             rebase: None,
         };
         let tests = inherit::standing_tasks(last).flat_map(|task| task.card.tests.clone());
+        let modules =
+            inherit::standing_tasks(last).flat_map(|task| last.spec.modules_of(&task.card.id));
         Ok(Legacy {
+            modules: modules.cloned().collect(),
             sequel,
             base: author.spec.base.commit.clone(),
             upstream: author.spec.lineage.upstream.clone(),

@@ -28,6 +28,7 @@ impl Step {
         let (before, pending) = self.tests_before().await?;
         let mut parts = vec![brief::task(&self.run.spec.plan, task, before.as_ref())];
         parts.extend(pending);
+        parts.extend(self.module_briefs());
         parts.extend(self.lane().briefing());
         parts.extend(self.known().await?.into_iter().chain(self.how_to_propose()));
         parts.extend(crate::needs::briefing(&self.run.spec.needs));

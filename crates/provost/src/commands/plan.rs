@@ -42,6 +42,9 @@ impl Args {
             Job::Task(sentence) => Words::Sentence(sentence.clone()),
             Job::Initiative(initiative) => initiative.words.clone(),
             Job::Plan(path) => return check(context, &engine, &request, path),
+            Job::Modules(_) => {
+                return Err(provost_core::Error::input("a module's spec is its plan"));
+            }
         };
         let then = AfterPlanning::End { output: self.output, may_replace: self.force };
         request.job = Job::Initiative(Initiative { words, then });
