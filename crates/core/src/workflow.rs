@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::id::NodeId;
+use crate::module::build::Phase;
 use crate::planning::Stage;
 
 /// The outcomes of the built-in steps, as the conditions of edges name them.
@@ -115,6 +116,8 @@ pub enum Step {
     Planning(Stage),
     /// An action of a PEG folder. Only the graph of such a folder can name one.
     Peg(crate::peg::Action),
+    /// A phase in the build of a module.
+    Module(Phase),
     /// An action that Provost does not have. Such a graph can be shown, but not run.
     Unknown(String),
 }
@@ -178,7 +181,7 @@ impl Workflow {
 
 impl Step {
     /// The steps that an action's name alone describes.
-    pub const PLAIN: [Self; 8] = [
+    pub const PLAIN: [Self; 10] = [
         Self::LockScope,
         Self::Baseline,
         Self::Attempt,
@@ -187,6 +190,8 @@ impl Step {
         Self::Deliver,
         Self::AskConflict,
         Self::KeepOwnSide,
+        Self::Module(Phase::Extract),
+        Self::Module(Phase::Package),
     ];
 
     /// Its name as an action in a workflow file.
@@ -205,6 +210,7 @@ impl Step {
             Self::Ask { .. } => "ask",
             Self::Planning(stage) => stage.name(),
             Self::Peg(action) => &action.name,
+            Self::Module(phase) => phase.name(),
             Self::Unknown(name) => name,
         }
     }
@@ -222,6 +228,7 @@ impl Step {
             Self::Ask { options, .. } => options.iter().map(|way| way.outcome.as_str()).collect(),
             Self::Planning(stage) => stage.outcomes(),
             Self::Peg(action) => action.act.outcomes(),
+            Self::Module(_) => vec![SUCCESS],
             Self::Unknown(_) => return None,
         })
     }

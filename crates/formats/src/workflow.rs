@@ -80,6 +80,11 @@ pub fn builtin() -> Result<WorkflowFile> {
     parse(&Source::new("default.yaml", include_bytes!("../data/default.yaml"))?)
 }
 
+/// The workflow that builds a module from its spec.
+pub fn module() -> Result<WorkflowFile> {
+    parse(&Source::new("module.yaml", include_bytes!("../data/module.yaml"))?)
+}
+
 /// Reads a workflow, and checks that its edges join its nodes.
 pub fn parse(source: &Source) -> Result<WorkflowFile> {
     let written: Written = source.yaml(SHAPE)?;

@@ -195,6 +195,7 @@ impl Walk<'_> {
             Step::Planning(Stage::Lock) => super::planning::lock(self.state)
                 .map_or_else(|| finished(outcome::FAILED), Taking::Settled),
             Step::Peg(action) => self.act(&action.act, subject()),
+            Step::Module(phase) => Taking::Effect(Work::Module(*phase)),
             Step::Unknown(name) => {
                 let error = Error::work(format!("Provost has no action `{name}`"));
                 Taking::Settled(vec![Event::StepFailed { error }])

@@ -14,6 +14,7 @@ use crate::proof::Proof;
 use crate::scope::Scope;
 use crate::spec::RunSpec;
 use crate::state::RunState;
+use crate::workflow::{NodeKind, Step, Workflow};
 
 /// The name of the workflow that builds a module.
 pub const WORKFLOW: &str = "module";
@@ -134,6 +135,24 @@ impl RunSpec {
     /// The modules that `task` answers for.
     pub fn modules_of<'a>(&'a self, task: &'a TaskId) -> impl Iterator<Item = &'a Order> {
         self.modules.iter().filter(move |order| order.task == *task)
+    }
+}
+
+impl Workflow {
+    /// Gives a team's own workflow the phases that it lacks: at its entry, and at each of its ends.
+    pub fn add_module_phases(&mut self) {
+        let (extract, package) = (Step::Module(Phase::Extract), Step::Module(Phase::Package));
+        let has_extract = self.nodes.iter().any(|node| node.steps.contains(&extract));
+        for node in &mut self.nodes {
+            if node.id == self.entry_point && !has_extract {
+                node.steps.insert(0, extract.clone());
+            }
+            let is_last =
+                node.kind == NodeKind::End || !self.edges.iter().any(|edge| edge.from == node.id);
+            if is_last && !node.steps.contains(&package) {
+                node.steps.push(package.clone());
+            }
+        }
     }
 }
 

@@ -11,7 +11,8 @@ impl ModuleSpec {
     pub fn briefing(&self, extraction: &Extraction, rules: &str) -> String {
         let tests = self.acceptance.iter().map(|it| format!("{}: {}", it.test, it.text));
         let changes = extraction.changes.iter();
-        let changes = changes.map(|it| format!("{}; but {}. {}", it.assumed, it.found, it.adaptation));
+        let changes =
+            changes.map(|it| format!("{}; but {}. {}", it.assumed, it.found, it.adaptation));
         let root = (!self.root.is_empty()).then(|| format!("Imports start at {}/.", self.root));
         let parts = [
             Some(format!(
@@ -58,7 +59,8 @@ impl Extraction {
             let title = format!("Executor loop: {} ({}:{})", it.function, it.path, it.line);
             let facts = [format!("bounded by {}", it.bound)].into_iter();
             let facts = facts.chain(it.exits.iter().map(|exit| format!("ends on {exit}")));
-            let states = (!it.states.is_empty()).then(|| format!("states {}", it.states.join(", ")));
+            let states =
+                (!it.states.is_empty()).then(|| format!("states {}", it.states.join(", ")));
             let returns = it.returns.as_ref().map(|model| format!("returns {model}"));
             lines.extend(list(&title, facts.chain(states).chain(returns)));
         }

@@ -197,7 +197,8 @@ impl Tick {
                 for id in ids.iter().filter(has) {
                     let opening = format!("{id}: ");
                     let evidence = kpis.iter().flatten().flat_map(|kpi| &kpi.evidence);
-                    let broken = Vec::from_iter(evidence.filter(|it| it.text.starts_with(&opening)));
+                    let broken =
+                        Vec::from_iter(evidence.filter(|it| it.text.starts_with(&opening)));
                     self.findings.extend(broken.iter().map(ToString::to_string));
                     let verdict = match (broken.is_empty(), is_measured) {
                         (false, _) => Verdict::Fail,
