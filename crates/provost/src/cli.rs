@@ -11,6 +11,7 @@ use provost_core::summary::Summary;
 use provost_core::{Doing, Error, Result};
 use provost_engine::{Engine, Follower};
 use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::commands::Command;
 use crate::terminal;
@@ -93,6 +94,21 @@ impl Context {
 /// Runs `work` on an async runtime. Commands that only read do without one, and start faster.
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::runtime::Runtime::new().doing("start threads")?.block_on(work)
+}
+
+/// Resolves at the first signal that asks a server to end.
+pub(crate) fn interrupt() -> Result<impl Future<Output = ()>> {
+    let listen = |kind| signal(kind).doing("listen for signals");
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut hangup = listen(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
 }
 
 impl Exit {

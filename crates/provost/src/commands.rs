@@ -36,10 +36,12 @@ mod report;
 mod resume;
 mod run;
 mod runs;
+mod serve;
 mod shell;
 mod status;
 mod stop;
 mod tell;
+mod token;
 mod trust;
 mod undo;
 mod verify;
@@ -82,6 +84,8 @@ pub(crate) enum Command {
     Verify(verify::Args),
     Key(key::Args),
     Replay(replay::Args),
+    Serve(serve::Args),
+    Token(token::Args),
     Mcp(mcp::Args),
     Workflow(workflow::Args),
     Knowledge(Box<knowledge::Args>),
@@ -130,6 +134,8 @@ impl Command {
             Self::Key(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Replay(args) => args.run(context),
+            Self::Serve(args) => args.run(context),
+            Self::Token(args) => args.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Workflow(args) => args.run(context),
             Self::Knowledge(args) => args.run(context),

@@ -4,9 +4,8 @@ use provost_core::id::LaneName;
 use provost_core::{Doing, Result};
 use provost_engine::{McpRequest, Menu};
 use provost_formats::settings::Settings;
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, interrupt};
 use crate::{show, terminal};
 
 /// Serve the code index and the other tools to your editor or agent, by MCP on stdio
@@ -40,19 +39,4 @@ impl Args {
         }
         Ok(Exit::Done)
     }
-}
-
-/// Clients end a server by a signal as often as by closing its input.
-fn interrupt() -> Result<impl Future<Output = ()>> {
-    let listen = |kind| signal(kind).doing("listen for signals");
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut hangup = listen(SignalKind::hangup())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
 }

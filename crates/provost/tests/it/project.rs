@@ -13,6 +13,8 @@ const LAYERS: &[&[&str]] = &[
     &["formats", "gateway", "index", "ledger", "sandbox", "scripted", "workspace"],
     &["agents", "gates"],
     &["engine"],
+    &["fleet"],
+    &["server"],
     &["provost"],
 ];
 

@@ -1,0 +1,1 @@
+//! Internal to Provost: runs steps on Temporal workers.

@@ -1,0 +1,121 @@
+//! Internal to Provost: the HTTP API and the pages.
+//!
+//! It keeps nothing that the ledger lacks, so a run that it started is seen and steered from the
+//! command line, and the other way round.
+
+mod app;
+mod door;
+mod extract;
+mod health;
+mod openapi;
+mod problem;
+mod repositories;
+mod routes;
+mod tokens;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use provost_core::{Doing, Error, Result};
+use provost_engine::Engine;
+use tokio::net::TcpListener;
+
+use self::app::{App, Shared};
+use self::door::Door;
+use self::repositories::Repositories;
+pub use self::repositories::Served;
+pub use self::routes::document;
+pub use self::tokens::{Holder, TOKEN_VARIABLE};
+
+const USUAL_PORT: u16 = 6200;
+
+/// What the command line says. It wins over `[serve]`.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The address to listen on.
+    pub listen: Option<SocketAddr>,
+    /// Folders of the repositories to serve.
+    pub repositories: Vec<PathBuf>,
+}
+
+/// A server that has its port, and has yet to answer.
+pub struct Server {
+    app: Shared,
+    listener: TcpListener,
+    address: SocketAddr,
+    made_token: Option<String>,
+}
+
+impl Server {
+    /// Takes the port. With no repository named anywhere, it serves the one around `dir`.
+    pub async fn bind(engine: Engine, dir: &Path, options: Options) -> Result<Self> {
+        let settings = engine.users_settings()?.serve;
+        let folders = match (options.repositories, &settings.repositories[..]) {
+            (named, _) if !named.is_empty() => named.iter().map(|it| dir.join(it)).collect(),
+            (_, []) => vec![dir.to_owned()],
+            (_, listed) => listed.iter().map(|it| in_home(&engine, it)).collect(),
+        };
+        let repositories = Repositories::around(&folders)?;
+
+        let wanted = options.listen.or(settings.listen);
+        let wanted = wanted.unwrap_or((Ipv4Addr::LOCALHOST, USUAL_PORT).into());
+        let listener = TcpListener::bind(wanted).await.map_err(|cause| {
+            Error::machine(format!("cannot listen on {wanted}: {cause}"))
+                .hint("give another address with --listen; port 0 takes a free one")
+        })?;
+        let address = listener.local_addr().doing("find the server's port")?;
+        let url = settings.url.clone().unwrap_or_else(|| match address.ip().is_unspecified() {
+            true => format!("http://localhost:{}", address.port()),
+            false => format!("http://{address}"),
+        });
+
+        let given =
+            engine.env().get(TOKEN_VARIABLE).map(|it| it.trim()).filter(|it| !it.is_empty());
+        let token = given.map_or_else(tokens::generate, |token| Ok(token.to_owned()))?;
+        let door = Door::new(&token, address.port(), settings.rate)?;
+        let made_token = given.is_none().then_some(token);
+        let app = Arc::new(App::new(engine, settings, repositories, url, door)?);
+        Ok(Self { app, listener, address, made_token })
+    }
+
+    /// The address that it listens on.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Where people reach it.
+    pub fn url(&self) -> &str {
+        &self.app.url
+    }
+
+    /// The token that it made, for want of one in the environment.
+    pub fn made_token(&self) -> Option<&str> {
+        self.made_token.as_deref()
+    }
+
+    /// What it serves.
+    pub fn repositories(&self) -> impl Iterator<Item = &Served> {
+        self.app.repositories.iter()
+    }
+
+    /// Answers until `interrupt`, and then finishes the requests under way.
+    pub async fn serve(self, interrupt: impl Future<Output = ()> + Send + 'static) -> Result<()> {
+        let Self { app, listener, .. } = self;
+        let service = routes::router(&app).into_make_service_with_connect_info::<SocketAddr>();
+        let closing = app.closing.clone();
+        let close = async move {
+            interrupt.await;
+            closing.cancel();
+        };
+        axum::serve(listener, service).with_graceful_shutdown(close).await.doing("serve")
+    }
+}
+
+/// A path from `config.toml`, which may begin with `~`.
+fn in_home(engine: &Engine, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), engine.env().get("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(home).join(rest),
+        _ => path.to_owned(),
+    }
+}
