@@ -87,7 +87,9 @@ def keep_requests(order: Order, samples: list[dict[str, Any]]) -> None:
     def note(request: Any, response: Any) -> Any:
         body = getattr(request, "_content", b"").decode(errors="replace")
         if request.url.path in paths and response.status_code < 300 and len(samples) < 50:
-            samples.append({"path": request.url.path, "headers": dict(request.headers), "body": body})
+            samples.append(
+                {"path": request.url.path, "headers": dict(request.headers), "body": body}
+            )
         return response
 
     def sending(client: Any, request: Any, **options: Any) -> Any:

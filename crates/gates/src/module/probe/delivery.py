@@ -21,7 +21,9 @@ ANSWER_SECONDS = 20
 BACKGROUND_SECONDS = 3
 MOST_SAMPLES = 6
 FORM = "x-www-form-urlencoded"
-EVENT_ID = re.compile("(?i)^id$|(event|message|msg|delivery|request|call|webhook)[-_]?s?id$|idempot")
+EVENT_ID = re.compile(
+    "(?i)^id$|(event|message|msg|delivery|request|call|webhook)[-_]?s?id$|idempot"
+)
 USUAL_EVENT = {
     "type": "event_callback",
     "event_id": "",

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple
 
-from .order import URL, Order, in_repository
+from .order import URL, Order, in_repository, loaded
 
 STORES = re.compile("(write|store|save|insert|upsert|ingest|persist|create|emit)(_|$)")
 SENDS = re.compile("(send|post|put|publish|enqueue|dispatch|execute|chat|reason|forward)(_|$)")
@@ -101,8 +101,13 @@ def watched(owner: str, function: Callable[..., Any]) -> Callable[..., Any]:
         JOURNAL.note_call(owner, function.__name__, [*arguments, *named.values()])
         return function(*arguments, **named)
 
-    setattr(call, "is_watched", True)
-    return call
+    @functools.wraps(function)
+    async def call_async(*arguments: object, **named: object) -> Any:
+        return await call(*arguments, **named)
+
+    wrapper = call_async if inspect.iscoroutinefunction(function) else call
+    setattr(wrapper, "is_watched", True)
+    return wrapper
 
 
 def watch_repository(order: Order) -> None:
@@ -113,7 +118,7 @@ def watch_repository(order: Order) -> None:
         path = in_repository(getattr(home, "__file__", None))
         return path is not None and path not in order.own
 
-    modules = [it for it in list(sys.modules.values()) if in_repository(vars(it).get("__file__"))]
+    modules = loaded().values()
     classes = {it for module in modules for it in vars(module).values() if inspect.isclass(it)}
     for holder in [*modules, *filter(is_around, classes)]:
         for name, value in list(vars(holder).items()):

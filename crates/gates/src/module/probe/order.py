@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import TypedDict
 
 HERE = Path(__file__).parent
@@ -64,7 +66,9 @@ class Order:
         return [path for path in self.code if path not in self.before]
 
     def module_name(self, path: str) -> str:
-        roots = [root for root in self.roots if not (root and (TOP / root / "__init__.py").exists())]
+        roots = [
+            root for root in self.roots if not (root and (TOP / root / "__init__.py").exists())
+        ]
         holders = [root for root in roots if Path(path).is_relative_to(root)]
         parts = Path(path).relative_to(max(holders, key=len)).with_suffix("").parts
         return ".".join(parts).removesuffix(".__init__")
@@ -104,6 +108,12 @@ def in_repository(file: str | None) -> str | None:
     if not path.is_relative_to(TOP) or path.is_relative_to(HERE):
         return None
     return str(path.relative_to(TOP))
+
+
+def loaded() -> dict[str, ModuleType]:
+    """The repository's files that have been imported."""
+    modules = [it for it in list(sys.modules.values()) if isinstance(it, ModuleType)]
+    return {path: it for it in modules if (path := in_repository(vars(it).get("__file__")))}
 
 
 def explain(error: BaseException) -> str:

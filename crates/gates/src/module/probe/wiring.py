@@ -10,14 +10,13 @@ import importlib
 import inspect
 import os
 import re
-import sys
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from . import effects, imports
 from .effects import StandIn
-from .order import Fault, Order, Route, explain, in_repository, read
+from .order import Fault, Order, Route, explain, loaded, read
 
 STARTUP_SECONDS = 20
 
@@ -158,8 +157,7 @@ async def faults(order: Order) -> list[Fault]:
     if host.faults:
         return host.faults
     first = order.wiring[0]["line"]
-    loaded = {in_repository(vars(it).get("__file__")) for it in list(sys.modules.values())}
-    if order.own and loaded.isdisjoint(order.own):
+    if order.own and loaded().keys().isdisjoint(order.own):
         host.fail(first, "the snippet imports nothing of the module")
     for route in order.routes:
         if not host.serves(route):
