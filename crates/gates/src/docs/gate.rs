@@ -1,8 +1,9 @@
 //! The gates of the docs: a README follows its public API, and a change adds no false claim.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use provost_core::contract::{Contract, Contracts, Level};
+use provost_core::contract::{Contracts, Level};
 use provost_core::id::TreeId;
 use provost_core::kpi::{Evidence, Kpi};
 use provost_core::suite::is_in;
@@ -17,6 +18,24 @@ use crate::work::Work;
 
 const DRIFT: &str = "readme_drift";
 const PROBLEMS: &str = "docs_problems";
+
+/// What became of a public definition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    New,
+    Altered,
+    Gone,
+}
+
+impl fmt::Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::New => "is new",
+            Self::Altered => "has another signature",
+            Self::Gone => "is gone",
+        })
+    }
+}
 
 /// The KPIs of the docs, under the base's `contracts`. Without one, only those that the lane names.
 pub fn measure(work: &Work<'_>, contracts: &Contracts) -> Result<Vec<Kpi>> {
@@ -67,10 +86,9 @@ fn drift(work: &Work<'_>, contracts: &Contracts) -> Result<Option<Kpi>> {
         }
         let contract = contracts.iter().find(|it| it.readme == *readme);
         let is_named = |name: &str| words(old).any(|word| name.rsplit('.').next() == Some(word));
-        let is_false = changes.iter().any(|(it, what)| *what != "is new" && is_named(&it.name));
+        let is_false = changes.iter().any(|(it, what)| *what != Fate::New && is_named(&it.name));
         let is_asked = contracts.asks(paths).readme_update.is_some();
-        let is_bound =
-            is_asked || is_false && contract.is_some_and(|it: &Contract| it.meta.is_some());
+        let is_bound = is_asked || is_false && contract.is_some_and(|it| it.meta.is_some());
         blocks |= is_bound && may_change(work, contracts, readme);
         stale.push(*readme);
         evidence.extend(changes.iter().map(|(it, what)| {
@@ -111,14 +129,16 @@ fn surface(paths: &[&str], texts: &BTreeMap<String, String>) -> BTreeMap<String,
 fn differences(
     before: &BTreeMap<String, Vec<Symbol>>,
     after: &BTreeMap<String, Vec<Symbol>>,
-) -> Vec<(Symbol, &'static str)> {
-    let shapes = |symbols: &[Symbol]| BTreeSet::from_iter(symbols.iter().map(shape));
+) -> Vec<(Symbol, Fate)> {
     let gone = before.iter().filter(|(name, _)| !after.contains_key(*name));
     let others = after.iter().filter_map(|(name, now)| match before.get(name) {
-        None => Some((now, "is new")),
-        Some(then) => (shapes(then) != shapes(now)).then_some((now, "has another signature")),
+        None => Some((now, Fate::New)),
+        Some(then) => {
+            let [old, new] = [then, now].map(|it| BTreeSet::from_iter(it.iter().map(shape)));
+            (old != new).then_some((now, Fate::Altered))
+        }
     });
-    let all = gone.map(|(_, then)| (then, "is gone")).chain(others);
+    let all = gone.map(|(_, then)| (then, Fate::Gone)).chain(others);
     all.filter_map(|(symbols, what)| Some((symbols.first()?.clone(), what))).collect()
 }
 
