@@ -28,6 +28,7 @@ mod memory;
 mod narrate;
 mod needs;
 mod notify;
+mod package;
 mod peg;
 mod proof;
 mod purse;

@@ -66,8 +66,17 @@ pub(crate) async fn attach(context: &Context, follower: Follower) -> Result<Summ
 
 /// Prints the screen that a run ends in, and gives its exit status.
 pub(crate) fn conclude(context: &Context, run: &Summary) -> Exit {
+    conclude_as(context, run, run)
+}
+
+/// The same, with `document` as what `--json` prints.
+pub(crate) fn conclude_as(
+    context: &Context,
+    run: &Summary,
+    document: &impl serde::Serialize,
+) -> Exit {
     terminal::err("");
-    context.print(run, || screen(run, Length::OneScreen));
+    context.print(document, || screen(run, Length::OneScreen));
     if let Some(error) = &run.error {
         terminal::err(format_args!("\n{}", show::error(error)));
     }

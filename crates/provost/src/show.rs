@@ -8,6 +8,7 @@ pub(crate) mod junit;
 pub(crate) mod kpis;
 pub(crate) mod limit;
 pub(crate) mod markdown;
+pub(crate) mod package;
 pub(crate) mod packages;
 pub(crate) mod plan;
 pub(crate) mod rehearsal;

@@ -159,8 +159,8 @@ impl Engine {
         };
         let (lanes, workflows) = rules.used_by(&spec.plan, &mut Vec::new()).unwrap_or_default();
         let policies = rules.policies.clone();
-        let mut today =
-            self.passport(&RunSpec { lanes, workflows, policies, ..spec.clone() }, &gateway)?;
+        let today = rules.fit_to_modules(RunSpec { lanes, workflows, policies, ..spec.clone() })?;
+        let mut today = self.passport(&today, &gateway)?;
         today.git_commit = head;
         let mut old_passport = old_passport.clone();
         if follower.state().planning.is_some() {

@@ -32,6 +32,13 @@ pub(super) struct Args {
     /// A JSON file of tasks and their dependencies
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) terms: Terms,
+}
+
+// Who works, and under which limits. A doc comment here would become a command's help.
+#[derive(clap::Args)]
+pub(super) struct Terms {
     /// The most that the run may spend, in US dollars
     #[arg(long, value_name = "USD", env = "PROVOST_BUDGET", allow_negative_numbers = true)]
     budget: Option<Usd>,
@@ -102,10 +109,7 @@ pub(super) struct Args {
 impl Args {
     /// The engine, trusting what `--trust` grants.
     pub(super) fn engine(&self, context: &Context) -> Result<Engine> {
-        match self.trust {
-            true => context.engine.trusting(&context.dir, self.base.as_deref()),
-            false => Ok(context.engine.clone()),
-        }
+        self.terms.engine(context)
     }
 
     pub(super) fn request(self, context: &Context) -> Result<Request> {
@@ -116,6 +120,19 @@ impl Args {
             (None, Some(plan)) => Job::Plan(plan),
             (None, None) => Job::Task(self.task.unwrap_or_default()),
         };
+        self.terms.request(context, job)
+    }
+}
+
+impl Terms {
+    pub(super) fn engine(&self, context: &Context) -> Result<Engine> {
+        match self.trust {
+            true => context.engine.trusting(&context.dir, self.base.as_deref()),
+            false => Ok(context.engine.clone()),
+        }
+    }
+
+    pub(super) fn request(self, context: &Context, job: Job) -> Result<Request> {
         Ok(Request {
             dir: context.dir.clone(),
             job,

@@ -32,6 +32,9 @@ pub(crate) struct Args {
     /// Print the cost as CSV
     #[arg(long)]
     csv: bool,
+    /// Show only the packages of the modules that the run built
+    #[arg(long, requires = "run", conflicts_with_all = ["by", "csv"])]
+    package: bool,
 }
 
 impl Args {
@@ -46,6 +49,7 @@ impl Args {
         }
         let ledger = engine.ledger()?;
         let (runs, usual) = match &self.run {
+            Some(name) if self.package => return one_run::packages(context, name),
             Some(name) => {
                 let run = ledger.runs(engine.find(name, dir)?.as_str())?;
                 if let ([run], [], false) = (&run[..], &self.by[..], self.csv) {

@@ -45,7 +45,7 @@ impl Args {
                 Some(url) => Some(engine.issue(url).await?),
                 None => None,
             };
-            let trust = job.trust;
+            let trust = job.terms.trust;
             let starter = if earlier.is_some() { engine.clone() } else { job.engine(context)? };
             let mut request = job.request(context)?;
             match (&mut request.job, &issue) {

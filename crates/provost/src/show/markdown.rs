@@ -80,9 +80,13 @@ fn row(kpi: &Kpi) -> String {
     format!("\n| {mark} | {name} | {} | {} | {detail} |", kpis::value(kpi), kpis::bound(kpi))
 }
 
-/// A short line as code. Renderers differ on an escaped bar in a table, so a look-alike stands in.
 fn code(text: &str) -> String {
-    let text = one_line(text, 80).replace('|', "¦");
+    code_within(text, 80)
+}
+
+/// One line as code. Renderers differ on an escaped bar in a table, so a look-alike stands in.
+pub(super) fn code_within(text: &str, width: usize) -> String {
+    let text = one_line(text, width).replace('|', "¦");
     match fence(&text, 1).as_str() {
         _ if text.is_empty() => text,
         "`" => format!("`{text}`"),
@@ -91,8 +95,13 @@ fn code(text: &str) -> String {
 }
 
 fn block(text: &str) -> String {
+    fenced("text", text)
+}
+
+/// Lines of `language`, in a block that they cannot leave.
+pub(super) fn fenced(language: &str, text: &str) -> String {
     let fence = fence(text, 3);
-    format!("{fence}text\n{}\n{fence}", inert(text))
+    format!("{fence}{language}\n{}\n{fence}", inert(text))
 }
 
 /// More backticks than `text` has in a row.

@@ -44,6 +44,7 @@ pub(crate) fn screen(run: &Summary, length: Length) -> String {
             );
         }
     }
+    parts.push(super::package::standing(&run.modules));
     parts.extend(run.overridden.as_ref().map(|given| overridden(given, named, length)));
     parts.extend(run.evidence.as_ref().map(|it| super::evidence::assessment(it, length)));
     parts.push(super::routing::arms(run, length));
@@ -303,6 +304,9 @@ fn next_steps(run: &Summary) -> String {
         }
         (status, Some(branch)) => {
             step("review", format!("provost diff {id}"));
+            if !run.modules.is_empty() {
+                step("package", format!("provost report {id} --package"));
+            }
             sequel::news(run).into_iter().for_each(|command| step("what's new", command));
             match status {
                 RunStatus::Completed if sequel::is_checked_out(run) => {}

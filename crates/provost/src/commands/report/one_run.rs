@@ -1,16 +1,17 @@
 //! All of one run's result: its gates, its decisions and its bill, step by step and call by call.
 
 use jiff::civil::Date;
-use provost_core::Result;
 use provost_core::bill::{StepReceipt, Steps, Total};
 use provost_core::budget::Receipt;
 use provost_core::event::{Entry, Event};
 use provost_core::evidence::Assessment;
 use provost_core::id::{RunId, TaskId};
+use provost_core::module::package::Package;
 use provost_core::question::{Answer, Kind};
 use provost_core::spec::Passport;
 use provost_core::summary::Summary;
 use provost_core::timeline::{Contradiction, What};
+use provost_core::{Error, Result};
 use provost_ledger::{Filter, RunRow};
 use serde::Serialize;
 
@@ -35,6 +36,8 @@ struct Report<'a> {
     by_model: Vec<Row<'a>>,
     steps: Vec<StepReceipt>,
     receipts: Vec<Line>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    packages: Vec<Package>,
 }
 
 #[derive(Serialize)]
@@ -101,8 +104,22 @@ pub(super) fn show(context: &Context, run: &RunRow) -> Result<Exit> {
         by_model,
         steps: steps.finish(),
         receipts,
+        packages: follower.packages()?,
     };
     context.print(&report, || report.text(&sums));
+    Ok(Exit::Done)
+}
+
+/// Shows only the packages of the run `name`.
+pub(super) fn packages(context: &Context, name: &str) -> Result<Exit> {
+    let run = context.engine.find(name, &context.dir)?;
+    let packages = context.engine.follow(&run)?.packages()?;
+    if packages.is_empty() {
+        return Err(Error::input(format!("run {run} has packaged no module"))
+            .hint("`provost module build SPEC` makes a package as each module's task ends"));
+    }
+    let document = serde_json::json!({ "run_id": run, "packages": packages });
+    context.print(&document, || show::package::of_all(&packages));
     Ok(Exit::Done)
 }
 
@@ -134,6 +151,7 @@ impl Report<'_> {
             self.run.history.reason.map(excluded).unwrap_or_default(),
             titled("The agent's claims", doubts),
             titled("Decisions", decisions),
+            show::package::of_all(&self.packages),
             titled("Steps", self.steps()),
             titled("Bill", paragraphs(sums.iter().map(|sum| sum.table("  ")).chain([self.bill()]))),
         ];
