@@ -13,11 +13,14 @@ mod full;
 mod indexed;
 mod judge;
 mod lint;
+mod module;
 mod narrative;
 mod openapi;
 mod packages;
 mod packs;
 mod pre_commit;
+#[cfg(feature = "full-tests")]
+mod probes;
 mod read;
 mod reports;
 mod slow;
