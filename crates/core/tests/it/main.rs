@@ -8,6 +8,7 @@ mod freshness;
 mod knowledge;
 mod mask;
 mod money;
+mod package;
 mod peg;
 mod policy;
 mod rehearsal;

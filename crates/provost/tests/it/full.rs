@@ -12,6 +12,7 @@ mod index;
 mod initiative;
 mod mcp;
 mod minilm;
+mod module;
 mod own_login;
 mod postgres;
 mod pre_commit;
