@@ -152,7 +152,9 @@ impl Assessment {
 
     /// The same, where some task had a TODO list or was asked for one.
     pub fn of_locked(run: &RunState) -> Option<Self> {
-        let has_list = |task: &TaskState| task.todo.list.is_some() || task.is_drafting();
+        let has_list = |task: &TaskState| {
+            task.todo.list.is_some() || task.is_drafting() || !task.card.todo.is_empty()
+        };
         run.tasks.iter().any(has_list).then(|| Self::of(run))?
     }
 }

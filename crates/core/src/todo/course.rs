@@ -126,10 +126,11 @@ impl TaskState {
 /// What calls for a list for `task`, if anything does.
 pub fn asked_by(state: &RunState, task: &TaskState) -> Option<String> {
     let (spec, lane) = (&state.spec, state.lane(task));
-    // These have no edits ahead of them that anybody could list.
+    // These have no edits ahead of them, or have them fixed already.
     if lane.delivers == Delivery::Report
         || spec.agent.commits().is_some()
         || spec.rebase().is_some()
+        || spec.writing.is_some()
     {
         return None;
     }

@@ -4,7 +4,7 @@ use provost_core::planning::listed;
 use provost_core::todo::List;
 use provost_formats::todo::{SHAPE, excerpt};
 
-use crate::steps::Step;
+use crate::steps::{Step, brief};
 
 const FORM: &str = "\
 - `anchor`: the name of a function, class or heading (best), text that the file has exactly once, \
@@ -22,27 +22,28 @@ impl Step {
         let flaws = (!todo.flaws.is_empty())
             .then(|| format!("\n\nThe last list failed its check:\n{}", listed(&todo.flaws)));
         Some(format!(
-            "Do not do the task yet: any edit that you make now is thrown away. Read the code, \
-             and then end your last message with a TODO list of every edit that the task needs, \
+            "Until a TODO list is locked, any edit that you make is thrown away. Read the code, \
+             and then end your last message with a list of every edit that the task needs, \
              its tests and docs included, as JSON:\n{SHAPE}\n{FORM}\n\
              The list is verified and locked. You then make exactly those edits.{}",
             flaws.unwrap_or_default()
         ))
     }
 
-    /// For an agent that remembers its drafts, in place of the usual news.
+    /// The news for an agent that goes on with its conversation, if its list is part of that.
     pub(in crate::steps) fn todo_news(&self) -> Option<String> {
         let task = &self.task;
         if task.is_drafting() {
             return self.todo_briefing();
         }
-        let is_first = task.todo.drafts > 0 && task.attempts == task.todo.drafts;
-        let opening = "The files are as they were before your draft. Now do the task.";
-        task.todo
-            .list
-            .as_ref()
-            .filter(|_| is_first)
-            .map(|it| format!("{opening}\n\n{}", locked(it)))
+        let todo = &task.todo;
+        // A list that was in its first brief, and has not changed since, needs no repeating.
+        let list = todo.list.as_ref().filter(|_| todo.drafts > 0 || !todo.widenings.is_empty())?;
+        let news = match task.attempts - u32::from(task.workspace.is_some()) == todo.drafts {
+            true => "The files are as they were before your draft. Now do the task.".to_owned(),
+            false => brief::news(task),
+        };
+        Some(format!("{news}\n\n{}", locked(list)))
     }
 
     /// Of all that a program printed, only a list counts as its last words.
