@@ -101,7 +101,7 @@ impl<'p> Checker<'p> {
         (self.pack.terms.len()..).zip(&self.pack.rules)
     }
 
-    fn scans<'s, 'f>(&'s self, files: &'f Files) -> impl Iterator<Item = Scan<'s>> {
+    fn scans<'s>(&'s self, files: &Files) -> impl Iterator<Item = Scan<'s>> {
         files.iter().filter_map(|(path, bytes)| {
             Some(Scan::new(self.programs.get(&grammar::kind(self.pack, path)?)?, path, bytes))
         })

@@ -15,13 +15,15 @@ const LONGEST_CHAIN: usize = 32;
 /// One of a pack's queries, by its place among the terms and then the rules.
 pub(super) type Part = usize;
 
+type Flaws = BTreeMap<Part, Flaw>;
+
 pub(super) struct Program {
     pub(super) grammar: Language,
     /// `None` if no part is sound.
     pub(super) query: Option<Query>,
     pub(super) patterns: Vec<Pattern>,
     /// The parts that this grammar cannot run. They find nothing.
-    pub(super) flaws: BTreeMap<Part, Flaw>,
+    pub(super) flaws: Flaws,
     pub(super) parts: usize,
 }
 
@@ -61,7 +63,7 @@ impl Program {
 }
 
 impl Joined {
-    fn of(texts: &[&str], flaws: &BTreeMap<Part, Flaw>) -> Self {
+    fn of(texts: &[&str], flaws: &Flaws) -> Self {
         let (mut joined, mut row) = (Self { text: String::new(), rows: Vec::new() }, 0);
         for (part, text) in texts.iter().enumerate().filter(|(part, _)| !flaws.contains_key(part)) {
             joined.rows.push((row, part));
@@ -78,14 +80,10 @@ impl Joined {
     }
 
     /// It fails with at least one flaw, each of a part that it has.
-    fn compile(
-        &self,
-        grammar: &Language,
-        terms: &[&str],
-    ) -> Result<(Query, Vec<Pattern>), Vec<(Part, Flaw)>> {
+    fn compile(&self, grammar: &Language, terms: &[&str]) -> Result<(Query, Vec<Pattern>), Flaws> {
         let query = Query::new(grammar, &self.text).map_err(|error| {
             let (part, row) = self.place(error.row);
-            vec![(part, Flaw { row, ..explain(&error, grammar) })]
+            Flaws::from([(part, Flaw { row, ..explain(&error, grammar) })])
         })?;
         let (mut patterns, mut flaws) = (Vec::new(), Vec::new());
         for index in 0..query.pattern_count() {
@@ -100,7 +98,7 @@ impl Joined {
             let what = "it is defined by itself, or by a chain of more than 32 terms";
             (part, Flaw::new(0, what, "define it by simpler terms"))
         }));
-        if flaws.is_empty() { Ok((query, patterns)) } else { Err(flaws) }
+        if flaws.is_empty() { Ok((query, patterns)) } else { Err(Flaws::from_iter(flaws)) }
     }
 }
 

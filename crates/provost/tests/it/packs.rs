@@ -34,6 +34,6 @@ fn a_teams_own_pack_counts_as_the_base_has_it_and_check_finds_its_faults() {
 
     user.repo.write(LANE, "gates: {packs: [wbe]}\n");
     let checked = user.provost(&["check"]).exits(1);
-    let checked = checked.says("web.yaml:36").says("did you mean `predefined_type`?");
+    let checked = checked.says("web.yaml:35").says("did you mean `predefined_type`?");
     checked.says("front.yaml:1").says("did you mean `web`?");
 }
