@@ -12,6 +12,7 @@ pub mod hosts;
 pub mod json;
 pub mod knowledge;
 pub mod lane;
+pub mod module;
 pub mod needs;
 pub mod pack;
 pub mod peg;
@@ -30,6 +31,7 @@ pub mod starter;
 pub mod suites;
 pub mod templates;
 pub mod todo;
+mod tree;
 pub mod workflow;
 
 pub use self::source::Source;

@@ -122,7 +122,7 @@ impl Source {
         if self.text.trim().is_empty() {
             return Err(self.locate(Error::input("the file is empty").hint(hint), None));
         }
-        let mut text = spacing::untabbed(spacing::evened(&self.text));
+        let mut text = yaml_text(&self.text);
         loop {
             let error = match serde_saphyr::from_str(&text) {
                 Ok(read) => return Ok(read),
@@ -138,6 +138,11 @@ impl Source {
             }
         }
     }
+}
+
+/// `text` as the YAML parser is given it, with its lines where they were.
+pub(crate) fn yaml_text(text: &str) -> String {
+    spacing::untabbed(spacing::evened(text))
 }
 
 /// What the YAML parser means by a message such as "invalid u32".
