@@ -16,8 +16,7 @@ use crate::source::line_of;
 /// The name of the pack that needs no file.
 pub const L9: &str = "l9";
 
-const SHAPE: &str =
-    "a pack has `language: NAME`, and `rules`, each with an `id`, a `message` and a `query`";
+const SHAPE: &str = "a pack has `language: NAME`, and `rules`, each with an `id`, a `message` and a block `query: |`";
 const LARGEST_FILE: usize = 256 << 10;
 /// Of rules and terms together, however aliases repeat them.
 const MOST_QUERY_BYTES: usize = 64 << 10;

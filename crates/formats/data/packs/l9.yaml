@@ -68,7 +68,8 @@ terms:
     (function_definition name: (identifier) @match)
     (class_definition body: (block (expression_statement (assignment left: (identifier) @match))))
     (assignment left: (attribute attribute: (identifier) @match))
-  class-name: (class_definition name: (identifier) @match)
+  class-name: |
+    (class_definition name: (identifier) @match)
   global-name: (global_statement (identifier) @match)
 
   # Services and the environment.
