@@ -3,6 +3,7 @@
 
 mod files;
 mod findings;
+mod packs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -10,11 +10,16 @@ use provost_workspace::Repository;
 
 use crate::Home;
 use crate::knowledge::OWN_FOLDER;
+use crate::start::packs::PACKS_DIR;
 use crate::start::policies::POLICIES_DIR;
 use crate::start::rules::{LANES_DIR, SETTINGS_FILE, WORKFLOWS_DIR, read_source, sources};
 
-const FOLDERS: [(&str, Kind); 3] =
-    [(LANES_DIR, Kind::Lane), (POLICIES_DIR, Kind::Policy), (WORKFLOWS_DIR, Kind::Workflow)];
+const FOLDERS: [(&str, Kind); 4] = [
+    (LANES_DIR, Kind::Lane),
+    (POLICIES_DIR, Kind::Policy),
+    (WORKFLOWS_DIR, Kind::Workflow),
+    (PACKS_DIR, Kind::Pack),
+];
 const DATA: &[&str] = &["yaml", "yml", "json"];
 const KNOWLEDGE: [knowledge::Kind; 2] = [knowledge::Kind::Facts, knowledge::Kind::Rules];
 
@@ -26,6 +31,7 @@ pub(super) enum Kind {
     Workflow,
     Profile,
     Plan,
+    Pack,
     Broker,
     Knowledge(knowledge::Kind),
 }
@@ -142,9 +148,14 @@ fn kind_of(path: &Path, text: &str) -> Kind {
         let is_profile = is_in("agents") || has("program") || has("headless");
         return if is_profile { Kind::Profile } else { Kind::Settings };
     }
-    let folders =
-        [("lanes", Kind::Lane), ("policies", Kind::Policy), ("workflows", Kind::Workflow)];
+    let folders = [
+        ("lanes", Kind::Lane),
+        ("policies", Kind::Policy),
+        ("workflows", Kind::Workflow),
+        ("packs", Kind::Pack),
+    ];
     let keys = [
+        ("query", Kind::Pack),
         ("default_provider", Kind::Broker),
         ("tasks", Kind::Plan),
         ("nodes", Kind::Workflow),

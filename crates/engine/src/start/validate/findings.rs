@@ -75,6 +75,7 @@ impl Findings {
                 .problems
                 .extend(source.and_then(|it| kind.check(it)).err().unwrap_or_default());
         }
+        findings.problems.extend(super::packs::faults(files));
 
         findings.problems.sort_by_key(|fault| {
             let place = fault.place.as_ref()?;
