@@ -5,6 +5,7 @@
 mod agent;
 mod aside;
 mod clouds;
+pub(crate) mod contracts;
 mod draft;
 mod earlier;
 mod estimate;
@@ -198,6 +199,7 @@ impl Engine {
             lanes,
             workflows,
             policies: rules.policies.clone(),
+            contracts: rules.contracts.clone(),
             needs: settings.needs.clone(),
             knowledge: rules.knowledge.clone(),
             ..RunSpec::new(draft.repository.root().to_owned(), base, plan, agent)

@@ -4,6 +4,7 @@ mod attempt;
 mod baseline;
 mod blocked;
 mod brief;
+mod contracts;
 mod deliver;
 mod dependencies;
 mod furnish;

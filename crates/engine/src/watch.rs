@@ -1,5 +1,6 @@
 //! A program that works in the user's own folder, confined and recorded, with a person before it.
 
+mod contracts;
 mod errand;
 mod record;
 mod tools;
@@ -28,6 +29,7 @@ use provost_workspace::in_place::Guards;
 use rustix::process::Signal;
 use serde::Serialize;
 
+pub(crate) use self::contracts::seal;
 pub use self::errand::Tab;
 pub(crate) use self::record::Record;
 pub use self::record::Undo;

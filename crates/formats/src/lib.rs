@@ -5,6 +5,7 @@
 pub mod broker;
 pub mod catalog;
 pub mod connectors;
+pub mod contract;
 pub mod dependencies;
 pub mod dotenv;
 pub mod history;

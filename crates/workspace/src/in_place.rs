@@ -44,6 +44,14 @@ impl Folder {
         Ok(scan.secrets.into_iter().collect())
     }
 
+    /// The files under `dir` that it does not ignore, relative to `dir`.
+    pub fn files_under(&self, dir: &Path) -> Vec<String> {
+        let files = scan::Scan::of(self, &Default::default()).files.into_keys();
+        let relative =
+            |path| Some(self.root.join(path).strip_prefix(dir).ok()?.to_str()?.to_owned());
+        files.filter_map(relative).collect()
+    }
+
     /// Its top.
     pub fn root(&self) -> &Path {
         &self.root

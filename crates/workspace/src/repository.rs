@@ -133,6 +133,24 @@ impl Repository {
         Ok(files.into_iter().map(|(path, content)| (path.display().to_string(), content)).collect())
     }
 
+    /// Every path of a commit.
+    pub fn files_at(&self, commit: &CommitId) -> Result<Vec<String>> {
+        let entries = self.entries(commit.as_str())?;
+        Ok(entries.iter().map(|entry| entry.path.display().to_string()).collect())
+    }
+
+    /// The regular files of a commit whose paths are `chosen`, each with its contents.
+    pub fn read_chosen_at(
+        &self,
+        commit: &CommitId,
+        chosen: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut entries = self.entries(commit.as_str())?;
+        entries.retain(|entry| entry.path.to_str().is_some_and(&chosen));
+        let files = self.contents(entries)?.into_iter();
+        Ok(files.map(|(path, content)| (path.display().to_string(), content)).collect())
+    }
+
     /// Every path of a commit, with its size if it is a regular file.
     pub fn sizes_at(&self, commit: &CommitId) -> Result<Vec<(PathBuf, Option<u64>)>> {
         let list = ["ls-tree", "-z", "-r", "--long", "--full-tree", commit.as_str()];

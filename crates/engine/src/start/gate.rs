@@ -94,6 +94,7 @@ impl Engine {
             workflows: BTreeMap::from([(lane.workflow.clone(), workflow::builtin()?.workflow)]),
             lanes: BTreeMap::from([(lane.name.clone(), lane)]),
             policies: rules.policies.clone(),
+            contracts: rules.contracts.clone(),
             needs: settings.needs.clone(),
             knowledge: rules.knowledge.clone(),
             ..RunSpec::new(

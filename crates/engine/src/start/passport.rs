@@ -40,15 +40,17 @@ impl Engine {
             [only] => only.goal.clone().into_bytes(),
             _ => serde_json::to_vec(&spec.plan).doing("encode the plan")?,
         };
+        let mut rules = serde_json::to_vec(&(&spec.lanes, &spec.workflows, &spec.policies))
+            .doing("encode the rules")?;
+        if !spec.contracts.is_empty() {
+            serde_json::to_writer(&mut rules, &spec.contracts).doing("encode the contracts")?;
+        }
         Ok(Passport {
             provider_matrix_json: providers,
             env_snapshot: self.snapshot(),
             prd_sha256: Digest::of(initiative),
             git_commit: spec.base.commit.clone(),
-            allowlist_policy_version: Digest::of(
-                serde_json::to_vec(&(&spec.lanes, &spec.workflows, &spec.policies))
-                    .doing("encode the rules")?,
-            ),
+            allowlist_policy_version: Digest::of(rules),
         })
     }
 

@@ -101,6 +101,7 @@ impl Engine {
             recording: settings.recording(),
             lanes: BTreeMap::from([(name, lane)]),
             policies: rules.policies.clone(),
+            contracts: rules.contracts.clone(),
             knowledge: Knowledge { memory: settings.keeping(true), ..knowledge },
             workflows: BTreeMap::from([(LANE.to_owned(), workflow)]),
             kind: RunKind::Peg,

@@ -158,8 +158,14 @@ impl Engine {
             ..RunSpec::clone(old)
         };
         let (lanes, workflows) = rules.used_by(&spec.plan, &mut Vec::new()).unwrap_or_default();
-        let policies = rules.policies.clone();
-        let today = rules.fit_to_modules(RunSpec { lanes, workflows, policies, ..spec.clone() })?;
+        let (policies, contracts) = (rules.policies.clone(), rules.contracts.clone());
+        let today = rules.fit_to_modules(RunSpec {
+            lanes,
+            workflows,
+            policies,
+            contracts,
+            ..spec.clone()
+        })?;
         let mut today = self.passport(&today, &gateway)?;
         today.git_commit = head;
         let mut old_passport = old_passport.clone();

@@ -22,6 +22,7 @@ use provost_formats::settings::Settings;
 use provost_formats::workflow::{self, WorkflowFile};
 use provost_workspace::Repository;
 
+use super::contracts;
 use crate::{Engine, Library};
 
 pub(super) const SETTINGS_FILE: &str = "provost.toml";
@@ -32,6 +33,7 @@ pub(super) const WORKFLOWS_DIR: &str = ".provost/workflows";
 pub(super) struct Rules {
     pub(super) settings: Settings,
     pub(super) policies: Vec<Policy>,
+    pub(super) contracts: provost_core::contract::Contracts,
     pub(super) knowledge: provost_core::knowledge::Knowledge,
     /// The repository's own.
     lanes: Vec<LaneFile>,
@@ -100,6 +102,7 @@ impl Engine {
             knowledge: super::knowledge::at_commit(repository, commit, &settings, notices)?,
             settings,
             policies: self.policies(repository, commit, notices)?,
+            contracts: contracts::in_force(contracts::at_commit(repository, commit)?, notices)?,
             lanes,
             builtin,
             packs: sources(repository, commit, super::packs::PACKS_DIR)?,

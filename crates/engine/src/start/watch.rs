@@ -29,8 +29,8 @@ use provost_sandbox::Spec;
 use provost_workspace::Repository;
 use provost_workspace::in_place::{Folder, Guards, Snapshot};
 
-use super::Unrecorded;
 use super::agent::model_for;
+use super::{Unrecorded, contracts};
 use crate::fresh::{Place, SharedIndex};
 use crate::home::make_private;
 use crate::journal::Journal;
@@ -75,7 +75,11 @@ impl Engine {
         let (id, lock) = self.new_run()?;
         let mut unrecorded = Unrecorded(Some(self.home.run_dir(&id)));
         let snapshot = Snapshot::take(&folder, &self.home.snapshot_dir(&id))?;
-        let guards = Guards::raise(&folder, &snapshot, &self.git_configs())?;
+        let mut guards = Guards::raise(&folder, &snapshot, &self.git_configs())?;
+        let (files, mut caveats) = (snapshot.files(), Vec::new());
+        let contracts = contracts::in_force(contracts::among(root, &files, None), &mut caveats)?;
+        caveats.retain(|caveat| !notices.contains(caveat));
+        notices.extend(caveats.into_iter().chain(watch::seal(&contracts, &files, &mut guards)));
         notices.extend(guards.notices());
         notices.extend(provost_sandbox::caveat().map(str::to_owned));
 
@@ -104,7 +108,7 @@ impl Engine {
         let commit = folder.head().unwrap_or_else(|| CommitId::new(watch::NO_COMMIT));
         let base = Revision { commit, tree: snapshot.tree() };
         let spec = spec(root, &base, &argv, agent, &settings, &lane)?;
-        let spec = Arc::new(RunSpec { policies, timeout_ms, ..spec });
+        let spec = Arc::new(RunSpec { policies, contracts, timeout_ms, ..spec });
         notices.extend(login::notice(&spec));
         let furnishing = self.furnishing(&spec, &masker, gateway.providers())?;
         let fronts = crate::registries::Fronts::of(&spec, &self.env)?;

@@ -52,12 +52,14 @@ impl Step {
             })
             .await?;
         let (own, may_be_empty) = self.own_changes(tree, &changes, merged).await?;
-        let (mut kpis, protected) = bounds::measure(&self.task, self.lane(), &own, may_be_empty);
+        let (mut kpis, mut protected) =
+            bounds::measure(&self.task, self.lane(), &own, may_be_empty);
         kpis.extend(self.class_kpis(&base.tree, tree, &changes).await?);
         if !secrets.is_empty() {
             kpis.push(Kpi::none_of("secrets_added", secrets.len(), leaks::describe(&secrets)));
         }
         kpis.extend(self.judge_paths(&own, findings).await?);
+        kpis.extend(self.judge_approvals((&base.tree, tree), &own, &mut protected).await?);
         kpis.extend(self.todo_kpis(base, tree, findings).await?);
         let can_run = !changes.is_empty();
         let mut line = None;

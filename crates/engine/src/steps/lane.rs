@@ -21,7 +21,8 @@ impl Step {
     /// The task, its lane's rules, and the reports of the tasks that it follows.
     pub(super) async fn assignment(&self) -> Result<String> {
         if self.lane().plans() {
-            let parts = [vec![self.planners_brief().await?], self.known().await?];
+            let brief = vec![self.planners_brief().await?];
+            let parts = [brief, self.contracted().await?, self.known().await?];
             return Ok(parts.concat().join("\n\n"));
         }
         let task = &self.task;
@@ -30,6 +31,7 @@ impl Step {
         parts.extend(pending);
         parts.extend(self.module_briefs());
         parts.extend(self.lane().briefing());
+        parts.extend(self.contracted().await?);
         parts.extend(self.known().await?.into_iter().chain(self.how_to_propose()));
         parts.extend(crate::needs::briefing(&self.run.spec.needs));
         if self.lane().delivers == Delivery::Implementation {

@@ -86,8 +86,9 @@ impl Record {
                 let path = path.display();
                 format!("the program changed {path}, which is trusted after the watch: check it")
             });
-            let notices =
-                moved.into_iter().chain(made).chain(planted).map(|text| Event::Notice { text });
+            let breaches = super::contracts::breaches(&state.spec.contracts, &changes);
+            let notices = moved.into_iter().chain(made).chain(planted).chain(breaches);
+            let notices = notices.map(|text| Event::Notice { text });
             let digest = diff.digest().clone();
             let end = [Event::Changed { tree, diff: digest, changes }, Event::RunEnded { status }];
             scribe.write(Some(&task), of_task, &[])?;

@@ -15,6 +15,8 @@ pub const OWN_KPIS: &[&str] = &[
     "bleu",
     "breaking_changes",
     "changes_dropped",
+    "contract_checklist",
+    "contracts_invalid",
     "dependencies_installed",
     "docs_changed",
     "docs_problems",

@@ -4,6 +4,7 @@
 
 mod broker;
 mod connectors;
+mod contracts;
 mod dependencies;
 mod history;
 mod hosts;

@@ -8,6 +8,7 @@ mod bad_input;
 mod bill;
 mod check;
 mod connectors;
+mod contracts;
 mod crashes;
 mod demo;
 mod dependencies;

@@ -91,6 +91,14 @@ impl Guards {
         Layout::in_place(self.root.clone(), binds.collect())
     }
 
+    /// Makes a file or folder read-only, by its path from the top. A link is left as it is.
+    pub fn keep(&mut self, path: &Path) {
+        let path = self.root.join(path);
+        if !path.is_symlink() {
+            self.seal(&path);
+        }
+    }
+
     /// The files like `.env` that it hides.
     pub fn secrets(&self) -> &[PathBuf] {
         &self.secrets

@@ -133,6 +133,11 @@ impl Snapshot {
         tree_of(self.listing.files.iter().map(|(path, file)| (Path::new(path), &file.version)))
     }
 
+    /// The paths of its files.
+    pub fn files(&self) -> Vec<String> {
+        self.listing.files.iter().map(|(path, _)| path.to_string_lossy().into_owned()).collect()
+    }
+
     pub(super) fn secrets(&self) -> impl Iterator<Item = &Path> {
         self.listing.secrets.iter().map(Path::new)
     }
