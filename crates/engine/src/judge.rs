@@ -35,7 +35,7 @@ impl Judge {
     ) -> Self {
         let (agent, root) = (agent.to_owned(), spec.repository.clone());
         let party = Party { agent, task: task.clone(), root, exempt };
-        let rules = Rulebook::new(lane, &spec.policies, party);
+        let rules = Rulebook::new(lane, &spec.policies, party).under(&spec.contracts);
         Self { rules, run: run.clone(), task: task.clone(), attempt }
     }
 

@@ -38,7 +38,7 @@ impl Contract {
 
     /// Whether it enforces all that `clause` does.
     fn keeps(&self, clause: &Clause) -> bool {
-        let Some(scope) = clause.scope() else { return true };
+        let Some(scope) = clause.scope().filter(|_| !self.has(clause)) else { return true };
         let as_strict = self.clauses.iter().filter(|own| own.level >= clause.level);
         let globs = as_strict.filter_map(Clause::scope).flat_map(|own| own.globs().to_vec());
         Vec::from_iter(globs).try_into().is_ok_and(|own| scope.is_within(&own))

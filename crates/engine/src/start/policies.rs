@@ -33,7 +33,7 @@ pub enum Inquiry {
 /// Why a request would be allowed or denied.
 #[derive(Debug, Clone, Serialize)]
 pub struct Explanation {
-    /// Whether it would go ahead.
+    /// Whether it would go ahead without a person's word.
     pub allowed: bool,
     /// The verdict in words.
     pub reason: String,
@@ -59,7 +59,7 @@ impl Engine {
         let rules = self.rules(&repository, &repository.resolve("HEAD")?, flags, &mut notices)?;
         let root = repository.root();
         let party = Party { agent, task, root: root.to_owned(), exempt: Exempt::default() };
-        let book = Rulebook::new(&rules.lane()?, &rules.policies, party);
+        let book = Rulebook::new(&rules.lane()?, &rules.policies, party).under(&rules.contracts);
         let (judgement, lost) = match inquiry {
             Inquiry::Command(argv) => {
                 let (exe, cwd) = (argv.first().cloned().unwrap_or_default(), root.display());
@@ -75,7 +75,8 @@ impl Engine {
             }
             Inquiry::Request(request) => book.explain(&request),
         };
-        let (allowed, reason) = (judgement.allows(), judgement.reason());
+        let (allowed, reason) =
+            (judgement.allows() && !judgement.needs_approval(), judgement.reason());
         Ok(Explanation { allowed, reason, judgement, lost, notices })
     }
 

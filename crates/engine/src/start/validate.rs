@@ -1,6 +1,7 @@
 //! Validates a user's files: those of the working tree for `check`, those of the base commit for a
 //! run. Both go through [`Findings::of`].
 
+mod contracts;
 mod files;
 mod findings;
 mod packs;
@@ -40,6 +41,13 @@ impl Engine {
         });
 
         let mut findings = Findings::of(&files);
+        match &named {
+            None => findings.add_contracts(root, None),
+            Some(path) if is_contract(&files, path) => {
+                findings.add_contracts(root, Some(&target));
+            }
+            Some(_) => {}
+        }
         if let Some(peg) = peg {
             findings.files.extend(peg.paths().map(Path::to_owned));
             findings.problems.extend(peg.faults().cloned());
@@ -72,14 +80,7 @@ impl Engine {
             let path = fault.place.as_ref().map(|place| &place.path);
             files.iter().any(|file| file.kind == Kind::Profile && Some(&file.path) == path)
         };
-        let mut problems = Findings::of(&files).problems.into_iter().filter(|it| !in_profile(it));
-        let Some(mut first) = problems.next() else { return Ok(()) };
-        for Error { message, place, hint, .. } in problems {
-            let place = place.map(|place| format!(", at {place}")).unwrap_or_default();
-            let hint = hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
-            first.hint.get_or_insert_default().push_str(&format!("\nalso{place}: {message}{hint}"));
-        }
-        Err(first)
+        all_in_one(Findings::of(&files).problems.into_iter().filter(|it| !in_profile(it)))
     }
 
     /// Warns of the files that differ from the last commit, and returns those that are trusted.
@@ -113,4 +114,20 @@ impl Engine {
         }
         Ok(if trust.trusted { same } else { BTreeSet::new() })
     }
+}
+
+fn is_contract(files: &[File], path: &Path) -> bool {
+    files.iter().any(|file| file.path == path && file.kind == Kind::Contract)
+}
+
+/// Fails with the first of `problems`, and the others in its hint.
+pub(super) fn all_in_one(problems: impl IntoIterator<Item = Error>) -> Result<()> {
+    let mut problems = problems.into_iter();
+    let Some(mut first) = problems.next() else { return Ok(()) };
+    for Error { message, place, hint, .. } in problems {
+        let place = place.map(|place| format!(", at {place}")).unwrap_or_default();
+        let hint = hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
+        first.hint.get_or_insert_default().push_str(&format!("\nalso{place}: {message}{hint}"));
+    }
+    Err(first)
 }

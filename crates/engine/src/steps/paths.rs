@@ -1,25 +1,27 @@
-//! Holds the paths that a task would deliver against its policies.
+//! Holds the paths that a task would deliver against its policies and contracts.
 
 use provost_core::Result;
 use provost_core::change::Change;
+use provost_core::id::TreeId;
 use provost_core::kpi::{Evidence, Kpi};
 use provost_core::policy::{Access, Exempt, Outcome, Request};
 use provost_core::question::Question;
 use provost_core::state::Ruling;
 
+use super::contracts::Terms;
 use super::{Findings, Step};
 use crate::judge::Judge;
 
 const MOST_NAMED: usize = 8;
 
 impl Step {
-    /// Failing KPIs, if one of `changes` needs an approval that nobody has given. The lane's own
-    /// bounds are counted as scope drift.
+    /// A failing KPI, if a policy or a contract denies one of `changes`. The lane's own bounds
+    /// are counted as scope drift.
     pub(super) async fn judge_paths(
         &self,
         changes: &[Change],
         findings: &mut Findings,
-    ) -> Result<Vec<Kpi>> {
+    ) -> Result<Option<Kpi>> {
         let (run, task) = (&self.run, &self.task.card.id);
         let attempt = (task, self.task.attempts);
         let judge = Judge::new(&run.id, &run.spec, self.lane(), attempt, Exempt::default());
@@ -30,6 +32,7 @@ impl Step {
             let outcome = if judgement.allows() {
                 Outcome::Allowed
             } else if judgement.is_final() {
+                reasons.extend(judgement.contract.is_some().then(|| judgement.reason()));
                 Outcome::Refused
             } else if self.is_granted(Question::blocked(task, &judgement)).await? {
                 Outcome::Excused
@@ -41,18 +44,28 @@ impl Step {
         }
         let count = reasons.len();
         reasons.truncate(MOST_NAMED);
-        let denied =
-            (count > 0).then(|| Kpi::none_of("policy_violations", count, reasons.join("; ")));
-        Ok(denied.into_iter().chain(self.unapproved(changes)).collect())
+        Ok((count > 0).then(|| Kpi::none_of("policy_violations", count, reasons.join("; "))))
     }
 
-    /// A run asks about protected files as it delivers. The gates alone ask nothing.
-    fn unapproved(&self, changes: &[Change]) -> Option<Kpi> {
-        self.run.spec.agent.commits()?;
-        let (paths, _) = self.lane().protected.partition(changes.iter().map(|it| it.path.as_str()));
-        let kpi = Kpi::none_of("protected_changed", paths.len(), "a person has to approve these");
-        let places = paths.iter().map(|path| Evidence::new(path, None, "the lane protects it"));
-        (!paths.is_empty()).then(|| kpi.with(places))
+    /// The KPIs of the contracts, which add the files that they hold back to `protected`.
+    ///
+    /// A run asks about those as it delivers. The gates alone ask nothing, and fail instead.
+    pub(super) async fn judge_approvals(
+        &self,
+        trees: (&TreeId, &TreeId),
+        changes: &[Change],
+        protected: &mut Vec<String>,
+    ) -> Result<Vec<Kpi>> {
+        let Terms { mut held, mut kpis } = self.terms(trees, changes).await?;
+        held.extend(protected.iter().map(|path| Evidence::new(path, None, "the lane protects it")));
+        held.sort_by(|a, b| a.path.cmp(&b.path));
+        held.dedup_by(|a, b| a.path == b.path);
+        *protected = held.iter().map(|it| it.path.clone()).collect();
+        if self.run.spec.agent.commits().is_some() && !held.is_empty() {
+            let why = "a person has to approve these";
+            kpis.insert(0, Kpi::none_of("protected_changed", held.len(), why).with(held));
+        }
+        Ok(kpis)
     }
 
     async fn is_granted(&self, question: Question) -> Result<bool> {

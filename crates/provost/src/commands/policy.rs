@@ -1,5 +1,6 @@
 //! `provost policy`
 
+use provost_core::contract::Level;
 use provost_core::id::{LaneName, ModelName, TaskId};
 use provost_core::policy::{Access, Effect, Ground, Origin, Request};
 use provost_core::{Error, Result};
@@ -98,15 +99,21 @@ fn host(address: &str) -> Result<Request> {
 
 fn text(Explanation { reason, judgement, lost, .. }: &Explanation) -> String {
     let row = |label: &str, rule: &Ground| {
-        let effect = if rule.effect == Effect::Allow { "allow" } else { "deny" };
+        let asks = rule.origin == Origin::Contract && rule.id != Level::Allowed.name();
+        let effect = match rule.effect {
+            Effect::Allow if asks => "ask",
+            Effect::Allow => "allow",
+            Effect::Deny => "deny",
+        };
         let rank = match (rule.priority, rule.origin) {
             (Some(priority), _) => format!("priority {priority}"),
+            (None, Origin::Contract) => "contract".to_owned(),
             (None, Origin::Default) => "last".to_owned(),
             (None, _) => "first".to_owned(),
         };
         let is_held_back = rule.origin == Origin::Repository
             && (rule.effect, judgement.rule.effect) == (Effect::Allow, Effect::Deny)
-            && judgement.rule.origin != Origin::Lane
+            && !matches!(judgement.rule.origin, Origin::Lane | Origin::Contract)
             && rule.priority > judgement.rule.priority;
         let why = if is_held_back { ", which the repository may not allow by itself" } else { "" };
         format!("\n  {label}  {effect:5}  {rank:13}  {rule}{why}")

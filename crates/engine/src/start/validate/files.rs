@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use provost_core::Result;
 use provost_core::id::CommitId;
-use provost_formats::{Source, knowledge};
+use provost_formats::{Source, contract, knowledge};
 use provost_workspace::Repository;
 
 use crate::Home;
@@ -33,6 +33,8 @@ pub(super) enum Kind {
     Plan,
     Pack,
     Broker,
+    /// A README or its meta file, which is read together with the others of its tree.
+    Contract,
     Knowledge(knowledge::Kind),
 }
 
@@ -144,6 +146,11 @@ fn kind_of(path: &Path, text: &str) -> Kind {
         };
         text.lines().any(is_key) || text.contains(&format!("\"{key}\":"))
     };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let has_rules = has("ai_collaboration") || has("aicollaboration");
+    if contract::is_source(&name) || name.contains(".meta.") || has_rules {
+        return Kind::Contract;
+    }
     if has_ending(path, &["toml"]) {
         let is_profile = is_in("agents") || has("program") || has("headless");
         return if is_profile { Kind::Profile } else { Kind::Settings };
