@@ -22,6 +22,7 @@ use provost_core::spec::{Agent, Passport, Revision, RunSpec};
 use provost_core::state::{Phase, Progress, RunState};
 use provost_core::status::{RunStatus, TaskStatus};
 use provost_core::summary::Summary;
+use provost_core::todo::{Amendment, List, MOST_DRAFTS, Origin, Stage};
 
 const CAP: u64 = 1_000_000_000;
 
@@ -59,6 +60,7 @@ impl World {
             branch: "branch".to_owned(),
             cap_usd: Some(Usd::from_nanos(CAP)),
             attempts: 2,
+            todo: dice.len() % 2 == 1,
             jobs,
             max_steps: 10,
             workflows: BTreeMap::from([(
@@ -230,9 +232,27 @@ impl World {
             protected: Vec::from_iter(protected.then(|| "INVARIANTS.md".to_owned())),
             tested: true,
         };
+        if self.state.spec.todo && matches!(work, Work::Attempt | Work::Gates | Work::Deliver) {
+            assert_ne!(task.todo.list.is_some(), task.is_drafting(), "work without a list");
+            assert!(task.todo.proposal.is_none(), "a widening was left undecided");
+        }
         let events = match (work, self.roll(12)) {
             (_, 11) => vec![Event::StepFailed { error: Error::machine("a fault") }],
             (Work::Attempt, 10) => vec![Event::StepFailed { error: Error::work("a fault") }],
+            (Work::Todo, roll) if task.todo.list.is_some() => {
+                let amendment = Amendment { add: Vec::new(), drop: Vec::new() };
+                let (held, words) = ((roll > 5).then(|| "a policy".to_owned()), String::new());
+                vec![Event::Todo(Stage::Proposed { amendment, held, words }), finished("passed")]
+            }
+            (Work::Todo, 1..=4) if task.todo.drafts < MOST_DRAFTS => {
+                let flaws = vec![Error::input("a flaw")];
+                vec![Event::Todo(Stage::Refused { flaws }), finished("failed")]
+            }
+            (Work::Todo, _) => {
+                assert_eq!(task.tree, task.base.tree, "a draft's edit was kept");
+                let list = List { origin: Origin::Agent, tree: task.tree.clone(), items: vec![] };
+                vec![Event::Todo(Stage::Locked { sha256: list.digest(), list }), finished("passed")]
+            }
             (Work::Attempt, _) => vec![
                 Event::AttemptStarted {
                     number: task.attempts + 1,
@@ -242,7 +262,7 @@ impl World {
                 Event::AttemptEnded {
                     tree: new.tree,
                     cut_short: None,
-                    summary: String::new(),
+                    summary: r#"{"todo": []}"#.to_owned(),
                     message: None,
                     diff: None,
                 },
@@ -272,7 +292,6 @@ impl World {
                 Work::Baseline
                 | Work::Run(_)
                 | Work::Plugin(_)
-                | Work::Todo
                 | Work::CheckPlan
                 | Work::Peg(_)
                 | Work::RereadPlan,
