@@ -27,7 +27,8 @@ pub(super) fn live<'t>(path: &str, text: &'t str) -> Vec<(usize, &'t str)> {
             until = Some(quotes).filter(|end| !trimmed[end.len()..].contains(end));
         } else if !trimmed.is_empty() && !trimmed.starts_with(mark) {
             let code = line.split_once(trailing).map(|(code, _)| code);
-            let is_outside_quotes = |code: &&str| code.matches(['"', '\'']).count() % 2 == 0;
+            let is_outside_quotes =
+                |code: &&str| code.matches(['"', '\'']).count().is_multiple_of(2);
             live.push((number, code.filter(is_outside_quotes).unwrap_or(line)));
         }
     }

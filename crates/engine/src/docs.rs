@@ -1,0 +1,3 @@
+//! A project's own docs: checking them, and writing them.
+
+mod check;
