@@ -8,6 +8,7 @@ mod adoption;
 mod audit;
 mod baselines;
 mod connectors;
+mod docs;
 mod drive;
 mod egress;
 mod follow;

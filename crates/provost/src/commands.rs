@@ -8,6 +8,7 @@ mod audit;
 mod check;
 mod demo;
 mod diff;
+mod docs;
 mod doctor;
 mod estimate;
 mod export;
@@ -89,6 +90,7 @@ pub(crate) enum Command {
     Mcp(mcp::Args),
     Workflow(workflow::Args),
     Knowledge(Box<knowledge::Args>),
+    Docs(docs::Args),
     Index(index::Args),
     Policy(policy::Args),
     Init(init::Args),
@@ -139,6 +141,7 @@ impl Command {
             Self::Mcp(args) => args.run(context),
             Self::Workflow(args) => args.run(context),
             Self::Knowledge(args) => args.run(context),
+            Self::Docs(args) => args.run(context),
             Self::Index(args) => args.run(context),
             Self::Policy(args) => args.run(context),
             Self::Init(args) => args.run(context),

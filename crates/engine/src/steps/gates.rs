@@ -69,7 +69,11 @@ impl Step {
             let choice = self.choose(base, tree, &changes).await?;
             line = choice.line;
             let (tree, changes) = (tree.clone(), changes.clone());
-            let measure = move |site: &GateSite| site.work(&tree, &changes).measure();
+            let measure = move |site: &GateSite| {
+                let work = site.work(&tree, &changes);
+                let docs = provost_gates::docs::measure(&work, &site.step.run.spec.contracts)?;
+                Ok([work.measure()?, docs].concat())
+            };
             kpis.extend(self.on_site(base, measure).await?);
             kpis.extend(choice.kpis);
             provost_gates::hold_to(self.lane(), &mut kpis);

@@ -7,6 +7,7 @@ mod blocked;
 mod breaking;
 mod data;
 mod detect;
+mod docs;
 mod documents;
 #[cfg(feature = "full-tests")]
 mod full;

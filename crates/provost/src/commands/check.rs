@@ -34,16 +34,20 @@ struct Remark<'a> {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let findings = context.engine.check(&context.dir, self.path.as_deref())?;
-        let verdict = Verdict {
-            ok: findings.problems.is_empty(),
-            files: &findings.files,
-            problems: findings.problems.iter().map(Remark::of).collect(),
-            warnings: findings.warnings.iter().map(Remark::of).collect(),
-        };
-        context.print(&verdict, || describe(&findings));
-        Ok(Exit::of_check(verdict.ok))
+        Ok(report(context, &context.engine.check(&context.dir, self.path.as_deref())?))
     }
+}
+
+/// Prints what a check found.
+pub(super) fn report(context: &Context, findings: &Findings) -> Exit {
+    let verdict = Verdict {
+        ok: findings.problems.is_empty(),
+        files: &findings.files,
+        problems: findings.problems.iter().map(Remark::of).collect(),
+        warnings: findings.warnings.iter().map(Remark::of).collect(),
+    };
+    context.print(&verdict, || describe(findings));
+    Exit::of_check(verdict.ok)
 }
 
 impl<'a> Remark<'a> {

@@ -12,6 +12,7 @@ mod contracts;
 mod crashes;
 mod demo;
 mod dependencies;
+mod docs_check;
 mod embedding;
 mod estimate;
 mod fresh_runner;
