@@ -135,7 +135,8 @@ impl Model {
 
     /// Whether it declares a field or a public method of this name.
     pub fn has(&self, name: &str) -> bool {
-        self.fields.iter().any(|field| field.name == name) || self.method_names().any(|it| it == name)
+        self.fields.iter().any(|field| field.name == name)
+            || self.method_names().any(|it| it == name)
     }
 }
 

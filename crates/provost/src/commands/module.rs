@@ -1,0 +1,27 @@
+//! `provost module`
+
+mod check;
+
+use provost_core::Result;
+
+use crate::cli::{Context, Exit};
+
+/// Check module specs against the repository, or have an agent build their modules
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Check(check::Args),
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        match self.action {
+            Action::Check(args) => args.run(context),
+        }
+    }
+}
