@@ -9,6 +9,7 @@ mod dependencies;
 mod history;
 mod hosts;
 mod knowledge;
+mod module;
 mod needs;
 mod planning;
 mod providers;
