@@ -294,6 +294,7 @@ impl World {
                 | Work::Plugin(_)
                 | Work::CheckPlan
                 | Work::Peg(_)
+                | Work::Module(_)
                 | Work::RereadPlan,
                 _,
             ) => {
