@@ -28,6 +28,9 @@ pub struct Order {
     pub spec: ModuleSpec,
     /// Its contracts, as they were found before the run.
     pub extraction: Extraction,
+    /// The text of its context files that are outside the repository, and so out of an agent's reach.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub context: String,
 }
 
 /// The steps that only a module needs. For any other task they do nothing.
@@ -95,7 +98,7 @@ pub struct Packaged {
 impl Order {
     /// An order for a task that is named after the module.
     pub fn new(spec: ModuleSpec, extraction: Extraction) -> Self {
-        Self { task: TaskId::new(&spec.id), spec, extraction }
+        Self { task: TaskId::new(&spec.id), spec, extraction, context: String::new() }
     }
 
     /// The only files that the module may add or change.

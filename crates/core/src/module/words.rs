@@ -1,29 +1,56 @@
 //! Words a module's contracts and its assignment, alike for the agent and for the package.
 
-use super::{Extraction, Field, Model, ModuleSpec};
+use std::path::Path;
+
+use super::build::Order;
+use super::{Extraction, Field, Model};
 
 /// The bytes of a spec that an agent is shown. With the rest, they fit one environment variable.
 const LONGEST_SPEC: usize = 32_000;
-const LONGEST_CONTRACTS: usize = 24_000;
+const LONGEST_CONTRACTS: usize = 20_000;
+const LONGEST_CONTEXT: usize = 24_000;
 
-impl ModuleSpec {
+impl Order {
+    /// Takes in the context files that are outside the repository, whose text `read` gives.
+    pub fn read_context(
+        &mut self,
+        read: impl Fn(&Path) -> crate::Result<String>,
+    ) -> crate::Result<()> {
+        let mut text = String::new();
+        for path in self.extraction.context_files.iter().filter(|path| is_outside(path)) {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            text += &format!("--- {name}\n{}\n", read(path.as_ref())?.trim());
+        }
+        self.context = cut(&text, LONGEST_CONTEXT);
+        Ok(())
+    }
+
     /// What its agent is told, given its contracts and the `rules` of its gates.
     pub fn briefing(&self, extraction: &Extraction, rules: &str) -> String {
-        let tests = self.acceptance.iter().map(|it| format!("{}: {}", it.test, it.text));
+        let spec = &self.spec;
+        let to_read = extraction.context_files.iter().filter(|path| !is_outside(path));
+        let context = (!self.context.is_empty()).then(|| {
+            format!(
+                "These notes on the repository outrank any default:\n<context>\n{}</context>",
+                self.context
+            )
+        });
+        let tests = spec.acceptance.iter().map(|it| format!("{}: {}", it.test, it.text));
         let changes = extraction.changes.iter();
         let changes =
             changes.map(|it| format!("{}; but {}. {}", it.assumed, it.found, it.adaptation));
-        let root = (!self.root.is_empty()).then(|| format!("Imports start at {}/.", self.root));
+        let root = (!spec.root.is_empty()).then(|| format!("Imports start at {}/.", spec.root));
         let parts = [
             Some(format!(
                 "Build the module {} from its spec: first the code, then the tests, then the \
                  README. Add nothing that the spec does not ask for, and leave no placeholder. If \
                  that cannot be done without inventing a field or a method, stop and say which.",
-                self.id
+                spec.id
             )),
-            list("Read these first. They outrank any default:", &extraction.context_files),
-            list("Create each of these files, and no other:", self.new_files()),
-            list("You may also edit:", self.modified_files()),
+            list("Read these first. They outrank any default:", to_read),
+            context,
+            list("Create each of these files, and no other:", spec.new_files()),
+            list("You may also edit:", spec.modified_files()),
             root,
             Some(format!(
                 "The contracts, as the repository has them. Import these models, and never define \
@@ -33,7 +60,7 @@ impl ModuleSpec {
             list("Where an assumption is wrong, the repository wins:", changes),
             list("Write these tests, under exactly these names:", tests),
             Some(rules.trim().to_owned()),
-            Some(format!("<spec>\n{}\n</spec>", cut(self.text.trim(), LONGEST_SPEC))),
+            Some(format!("<spec>\n{}\n</spec>", cut(spec.text.trim(), LONGEST_SPEC))),
         ];
         Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
     }
@@ -77,6 +104,10 @@ impl Model {
         };
         list(&title, self.fields.iter().map(field).chain(self.methods.clone())).unwrap_or(title)
     }
+}
+
+fn is_outside(path: &str) -> bool {
+    Path::new(path).is_absolute()
 }
 
 /// `items` under a title, unless there are none.

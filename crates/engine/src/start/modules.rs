@@ -1,5 +1,7 @@
 //! Makes a run one that builds modules: a task for each, the module workflow, and a rule pack.
 
+use std::path::Path;
+
 use provost_core::contract::Level;
 use provost_core::lane::{Delivery, Forbidden, Lane};
 use provost_core::module::build::{Order, WORKFLOW};
@@ -9,7 +11,7 @@ use provost_core::spec::RunSpec;
 use provost_core::{Error, Result};
 use provost_formats::{pack, workflow};
 
-use super::rules::Rules;
+use super::rules::{Rules, read_source};
 use super::{Draft, Job, Request};
 
 /// One task for each module, in the lane of `template`.
@@ -18,7 +20,7 @@ pub(super) fn plan(orders: &[Order], template: &Task) -> Result<Plan> {
     Plan::new(cards.collect::<Result<_>>()?, &[template.lane.as_str()]).map_err(|mut flaws| {
         let flaw = flaws.remove(0);
         let spec = &orders[flaw.task].spec;
-        flaw.error.at(&spec.path, spec.line)
+        flaw.error.at(&spec.path, Some(spec.line))
     })
 }
 
@@ -33,7 +35,10 @@ impl Draft {
         spec.modules = match (&request.job, &self.legacy, spec.plan.tasks()) {
             (Job::Modules(orders), ..) => {
                 orders.iter().try_for_each(|order| check_room(order, &spec, &request.scope))?;
-                orders.clone()
+                let read = |path: &Path| Ok(read_source(&request.dir, path)?.text().to_owned());
+                let mut orders = orders.clone();
+                orders.iter_mut().try_for_each(|order| order.read_context(read))?;
+                orders
             }
             (_, Some(legacy), [only]) => {
                 let handed = |order: &Order| Order { task: only.id.clone(), ..order.clone() };
@@ -93,7 +98,7 @@ fn check_room(order: &Order, run: &RunSpec, scope: &Scope) -> Result<()> {
         };
         let id = &order.spec.id;
         return Err(Error::input(format!("{id} has to create {path}, which {obstacle} rules out"))
-            .at(&order.spec.path, file.line)
+            .at(&order.spec.path, Some(file.line))
             .hint("move the file in the spec, or allow the path"));
     }
     Ok(())

@@ -40,7 +40,7 @@ impl Step {
         // The specs of several would not fit a task's variable, and their gates speak for them.
         let only = self.orders().next().filter(|_| self.orders().count() == 1);
         let rules = provost_gates::module::RULES;
-        only.into_iter().map(|order| order.spec.briefing(self.contracts_of(order), rules))
+        only.into_iter().map(|order| order.briefing(self.contracts_of(order), rules))
     }
 
     /// Holds `tree` to the spec of each module. Of all its `changes`, the task made its `own`.
