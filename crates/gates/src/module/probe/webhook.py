@@ -15,6 +15,7 @@ from .signing import Scheme
 from .wiring import Host
 
 STALE_SECONDS = 24 * 60 * 60
+STOOD_IN = "; the server's services were stand-ins, which answer a search but no SQL"
 Verdict = tuple[str, bool, str]
 
 
@@ -112,7 +113,8 @@ async def duplicate(sender: Sender) -> tuple[bool, str]:
     # Each arrival may be recorded, so long as what follows from it is not done again.
     work = [it for it in first.effects if not it.packet.endswith(".in")] or first.effects
     if any(it in work for it in repeated):
-        return False, f"it was handled twice: {listed(repeated)}"
+        doubt = STOOD_IN if sender.host.has_stand_ins else ""
+        return False, f"it was handled twice: {listed(repeated)}{doubt}"
     return True, f"handled once: {listed(first.effects)}"
 
 

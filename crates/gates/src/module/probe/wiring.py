@@ -27,6 +27,7 @@ class Host:
     def __init__(self, order: Order, app: Any) -> None:
         self.order = order
         self.app = app
+        self.has_stand_ins = False
         self.state: dict[str, object] = {}
         self.faults: list[Fault] = []
         self.names: dict[str, Any] = {"__name__": "wiring", "app": app, "os": os}
@@ -41,6 +42,7 @@ class Host:
             app = importlib.import_module("fastapi").FastAPI()
             lend_services(order, app)
         host = cls(order, app)
+        host.has_stand_ins = True
         await host.apply_snippet()
         host.app = host.names["app"]
         if not isinstance(host.app, StandIn):
