@@ -11,6 +11,7 @@ use serde_json::Value;
 
 /// The KPIs that Provost computes. No gate of a user's can give one of them.
 pub const OWN_KPIS: &[&str] = &[
+    "acceptance_tests_failing",
     "agent_finished",
     "bleu",
     "breaking_changes",
@@ -21,12 +22,19 @@ pub const OWN_KPIS: &[&str] = &[
     "docs_changed",
     "docs_problems",
     "echo_cos",
+    "error_statuses_missing",
     "feature_flag",
     "files_changed",
     "graph_completeness",
+    "imports_unresolved",
     "index_freshness_sec",
+    "invented_fields",
     "linter_pass",
     "load_errors",
+    "log_events_missing",
+    "module_files_missing",
+    "module_files_stray",
+    "module_over_limits",
     "named_tests_failing",
     "negative_tests",
     "new_tests_fail_on_base",
@@ -43,6 +51,8 @@ pub const OWN_KPIS: &[&str] = &[
     "query_latency_p95_ms",
     "readability_grade",
     "readme_drift",
+    "readme_gaps",
+    "real_models_unused",
     "regression_tests",
     "regressions",
     "report_words",
@@ -57,10 +67,13 @@ pub const OWN_KPIS: &[&str] = &[
     "tests_changed",
     "tests_repaired",
     "tests_weakened",
+    "tests_without_evidence",
     "text_kept",
     "todo_drift",
     "todo_open",
     "typecheck_pass",
+    "webhook_probes_failing",
+    "wiring_faults",
 ];
 
 /// Other spellings of KPIs, each with the one that Provost uses.
