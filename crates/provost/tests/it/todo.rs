@@ -24,8 +24,8 @@ pub(crate) fn list(anchor: &str) -> String {
 fn a_draft_is_mended_locked_and_closed_before_the_declaration() {
     let user = owner(&[SHOP]).with_replies(vec![
         shell("echo early > shared.txt"),
-        Reply::text(&list("totl")),
-        Reply::text(&format!("My plan:\n```json\n{}\n```", list("total"))),
+        Reply::text(list("totl")),
+        Reply::text(format!("My plan:\n```json\n{}\n```", list("total"))),
         shell(FIX),
         Reply::text("It sums now."),
     ]);

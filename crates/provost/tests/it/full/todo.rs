@@ -130,7 +130,7 @@ fn a_planners_list_is_checked_and_its_agent_mends_one_that_went_stale() {
             submit(if turn == 0 { "totl" } else { "total" })
         }
         _ if request.first_user_text().contains('«') => obey(request),
-        0 => Reply::text(&list("total")),
+        0 => Reply::text(list("total")),
         1 => shell("sed -i s/sum/min/ shop.py"),
         _ => Reply::text("Done."),
     });
@@ -163,7 +163,7 @@ subprocess.run(json.load(gateway.getresponse())["content"][0]["text"].split("\n"
 "#;
     let user = owner(&[SHOP]).with_model(|request| match request.first_user_text() {
         text if text.contains("list is locked") => Reply::text(FIX),
-        _ => Reply::text(&format!("true\n{}", list("total"))),
+        _ => Reply::text(format!("true\n{}", list("total"))),
     });
     let program = user.file("apps/mine", AGENT);
     fs::set_permissions(&program, Permissions::from_mode(0o755)).unwrap();
