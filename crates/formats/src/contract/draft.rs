@@ -26,7 +26,7 @@ impl<'a> Draft<'a> {
         Self { contract: Contract::default(), problems: vec![], warnings: vec![], listing, file }
     }
 
-    pub(super) fn site(&self) -> Site<'_> {
+    pub(super) fn site(&self) -> Site<'_, 'a> {
         let (listing, file) = (self.listing, self.file);
         Site { listing, file, folder: &self.contract.folder, is_readme: is_readme(file) }
     }

@@ -26,8 +26,8 @@ const LONGEST_LABEL: usize = 3;
 
 /// Where an entry is written.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
-    pub(super) listing: &'a Listing<'a>,
+pub(super) struct Site<'a, 'f> {
+    pub(super) listing: &'a Listing<'f>,
     pub(super) file: &'a str,
     /// The folder that its contract governs.
     pub(super) folder: &'a str,
@@ -42,7 +42,7 @@ pub(super) struct Listed {
     pub(super) is_whole: bool,
 }
 
-impl Site<'_> {
+impl Site<'_, '_> {
     /// The paths of `PATH, PATH - reason` or of `Label: PATH, PATH`, as they are written.
     pub(super) fn listed(self, entry: &str) -> Listed {
         if self.find(entry).is_some() {
