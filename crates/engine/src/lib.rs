@@ -26,6 +26,7 @@ mod lineage;
 mod login;
 mod mcp;
 mod memory;
+pub mod module;
 mod narrate;
 mod needs;
 mod notify;

@@ -24,6 +24,7 @@ mod log;
 mod login;
 mod logout;
 mod mcp;
+mod module;
 mod pause;
 mod plan;
 mod policy;
@@ -90,6 +91,7 @@ pub(crate) enum Command {
     Mcp(mcp::Args),
     Workflow(workflow::Args),
     Knowledge(Box<knowledge::Args>),
+    Module(Box<module::Args>),
     Docs(docs::Args),
     Index(index::Args),
     Policy(policy::Args),
@@ -141,6 +143,7 @@ impl Command {
             Self::Mcp(args) => args.run(context),
             Self::Workflow(args) => args.run(context),
             Self::Knowledge(args) => args.run(context),
+            Self::Module(args) => args.run(context),
             Self::Docs(args) => args.run(context),
             Self::Index(args) => args.run(context),
             Self::Policy(args) => args.run(context),

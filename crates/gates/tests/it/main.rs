@@ -9,6 +9,7 @@ mod data;
 mod detect;
 mod docs;
 mod documents;
+mod extraction;
 #[cfg(feature = "full-tests")]
 mod full;
 mod indexed;

@@ -25,7 +25,7 @@ struct Verdict<'a> {
 }
 
 #[derive(Serialize)]
-struct Remark<'a> {
+pub(super) struct Remark<'a> {
     path: Option<&'a Path>,
     line: Option<usize>,
     /// With the hint, for readers that show one text.
@@ -51,7 +51,7 @@ pub(super) fn report(context: &Context, findings: &Findings) -> Exit {
 }
 
 impl<'a> Remark<'a> {
-    fn of(Error { message, place, hint, .. }: &'a Error) -> Self {
+    pub(super) fn of(Error { message, place, hint, .. }: &'a Error) -> Self {
         Self {
             path: place.as_ref().map(|place| place.path.as_path()),
             line: place.as_ref().and_then(|place| place.line),

@@ -35,6 +35,7 @@ mod loops;
 mod main_job;
 mod mcp;
 mod models;
+mod module_check;
 mod money;
 mod monorepos;
 mod needs;
