@@ -78,8 +78,22 @@ impl Step {
 
     /// The run's start has the contracts of its base. Other modules, or a rebase, may change them.
     async fn extract(&self, order: &Order) -> Result<Stage> {
-        let module = order.spec.id.clone();
-        let extraction = Box::new(order.extraction.clone());
+        let (run, module) = (&self.run, order.spec.id.clone());
+        let mut extraction = Box::new(order.extraction.clone());
+        if self.task.base != run.spec.base || run.spec.rebase().is_some() {
+            let (engine, tree) = (run.engine.clone(), self.task.base.tree.clone());
+            let specs = vec![order.spec.clone()];
+            let mut checked = run.git(move |store| engine.check_in(store, &tree, specs)).await?;
+            if let Some(blocker) = checked.problems.into_iter().next() {
+                let message = format!("the spec of {module} is blocked now: {}", blocker.message);
+                return Err(Error {
+                    place: blocker.place,
+                    hint: blocker.hint,
+                    ..Error::work(message)
+                });
+            }
+            extraction = checked.modules.pop().map_or(extraction, |it| Box::new(it.extraction));
+        }
         Ok(Stage::Extracted { module, extraction })
     }
 

@@ -1,5 +1,6 @@
 //! `provost module`
 
+mod build;
 mod check;
 
 use provost_core::Result;
@@ -16,12 +17,14 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     Check(check::Args),
+    Build(Box<build::Args>),
 }
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         match self.action {
             Action::Check(args) => args.run(context),
+            Action::Build(args) => args.run(context),
         }
     }
 }
