@@ -58,6 +58,7 @@ use provost_ledger::Ledger;
 
 pub use self::adoption::{Adoption, Candidate, History, Version};
 pub use self::audit::{Audit, FailedKpi, Finding, Invariant};
+pub use self::docs::write::{Commission, DocsJob, DocsOrder, Drafted, Hierarchy};
 pub use self::drive::Driver;
 pub use self::follow::Follower;
 pub use self::gc::Freed;

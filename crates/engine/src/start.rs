@@ -6,6 +6,7 @@ mod agent;
 mod aside;
 mod clouds;
 pub(crate) mod contracts;
+mod docs;
 mod draft;
 mod earlier;
 mod estimate;
@@ -113,6 +114,8 @@ pub enum Job {
     Plan(PathBuf),
     /// A sentence or a PRD, of which the run first makes a plan.
     Initiative(Initiative),
+    /// Docs that have been drafted.
+    Docs(Box<crate::DocsJob>),
     /// Modules whose specs have been checked, each a task.
     Modules(Vec<provost_core::module::build::Order>),
 }
@@ -202,6 +205,7 @@ impl Engine {
             contracts: rules.contracts.clone(),
             needs: settings.needs.clone(),
             knowledge: rules.knowledge.clone(),
+            writing: request.job.writing(),
             ..RunSpec::new(draft.repository.root().to_owned(), base, plan, agent)
         };
         let spec = draft.with_modules(spec, &request, &rules)?;
@@ -242,6 +246,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         Job::Task(goal) => plan_of(Task { goal: goal.trim().to_owned(), ..template })?,
         // It is checked as one task would be, and then handed to the planner.
         Job::Initiative(it) => plan_of(Task { goal: it.text(&request.dir)?, ..template })?,
+        Job::Docs(docs) => docs.plan.clone(),
         Job::Modules(orders) => modules::plan(orders, &template)?,
         Job::Plan(path) => {
             provost_formats::plan::parse(&read_source(&request.dir, path)?, &template, &lanes)?

@@ -25,6 +25,7 @@ mod suites;
 mod tests;
 mod todo;
 mod trial;
+mod writing;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -104,6 +105,7 @@ impl Step {
         match work {
             Work::Baseline => self.baseline().await,
             Work::Attempt if self.reuse(findings).await? => Ok(outcome::SUCCESS),
+            Work::Attempt if self.awaits_drafts() => self.attempt_on_drafts(findings).await,
             Work::Attempt => {
                 self.resume_baseline().await?;
                 self.attempt(findings).await

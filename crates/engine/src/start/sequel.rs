@@ -51,6 +51,8 @@ pub(super) struct Legacy {
     base: CommitId,
     upstream: Option<String>,
     tests: Vec<String>,
+    /// The docs that the branch is still held to.
+    writing: Option<Box<provost_core::writing::Writing>>,
     /// The modules on the branch, to whose specs it is still held.
     pub(super) modules: Vec<provost_core::module::build::Order>,
     /// The agent of a rebase that has no conflict, which may never be started.
@@ -182,6 +184,7 @@ impl Engine {
             base: author.spec.base.commit.clone(),
             upstream: author.spec.lineage.upstream.clone(),
             tests: tests.collect(),
+            writing: super::docs::standing(author),
             spare_agent: None,
             mends: true,
         })
@@ -272,7 +275,8 @@ impl Draft {
         spec.lineage.hosts = HostGrant::patterns(&request.flags.hosts);
         spec.lineage.hosts.sort();
         spec.lineage.hosts.dedup();
-        let Some(Legacy { sequel, upstream, tests, mends, .. }) = self.legacy.take() else {
+        let Some(Legacy { sequel, upstream, tests, writing, mends, .. }) = self.legacy.take()
+        else {
             let named = request.base.as_deref().unwrap_or("HEAD");
             spec.lineage.upstream = self.repository.ref_named(named)?;
             return Ok(spec);
@@ -285,6 +289,10 @@ impl Draft {
         Ok(RunSpec {
             plan: plan.map_err(|mut flaws| flaws.remove(0).error)?,
             attempts: if mends { spec.attempts } else { 0 },
+            // A new base would have other drafts.
+            writing: writing
+                .filter(|_| sequel.rebase.is_none())
+                .map(|it| super::docs::handed(it, task)),
             lineage: Lineage { upstream, sequel: Some(Box::new(sequel)), ..spec.lineage },
             ..spec
         })

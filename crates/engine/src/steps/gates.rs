@@ -81,6 +81,7 @@ impl Step {
 
         // After the lane's demands, which cannot soften a rule.
         kpis.extend(self.rule_kpi(&base.tree, tree, &changes).await?);
+        kpis.extend(self.writing_kpis(&base.tree, tree).await?);
         kpis.extend(self.module_kpis((base, tree), (&changes, &own), findings).await?);
 
         let mut feedback = bounds::feedback(&kpis);

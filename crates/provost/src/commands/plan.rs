@@ -42,8 +42,8 @@ impl Args {
             Job::Task(sentence) => Words::Sentence(sentence.clone()),
             Job::Initiative(initiative) => initiative.words.clone(),
             Job::Plan(path) => return check(context, &engine, &request, path),
-            Job::Modules(_) => {
-                return Err(provost_core::Error::input("a module's spec is its plan"));
+            Job::Docs(_) | Job::Modules(_) => {
+                return Err(provost_core::Error::input("this work has its plan already"));
             }
         };
         let then = AfterPlanning::End { output: self.output, may_replace: self.force };

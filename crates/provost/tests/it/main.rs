@@ -13,6 +13,7 @@ mod crashes;
 mod demo;
 mod dependencies;
 mod docs_check;
+mod docs_write;
 mod embedding;
 mod estimate;
 mod fresh_runner;
