@@ -1,3 +1,4 @@
 //! A project's own docs: checking them, and writing them.
 
 mod check;
+pub(crate) mod write;

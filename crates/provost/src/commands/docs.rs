@@ -1,6 +1,7 @@
 //! `provost docs`
 
 mod check;
+mod write;
 
 use provost_core::Result;
 
@@ -16,12 +17,14 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Check(check::Args),
+    Write(Box<write::Args>),
 }
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         match self.command {
             Command::Check(args) => args.run(context),
+            Command::Write(args) => args.run(context),
         }
     }
 }
