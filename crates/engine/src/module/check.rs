@@ -7,13 +7,13 @@ use provost_core::id::TreeId;
 use provost_core::module::{Extraction, ModuleSpec};
 use provost_core::{Error, Result};
 use provost_formats::module::{Read, Workspace};
-use provost_gates::module::extract::{self, Bound, ContextFile, Ground, is_context_file};
+use provost_gates::specs::extract::{self, Bound, ContextFile, Ground, is_context_file};
 use provost_index::tree::{Commit, Tree};
 use provost_index::view::{Flaw, View};
 use provost_workspace::{Repository, Store};
 
 use super::specs;
-use crate::Engine;
+use crate::{Engine, Findings};
 
 /// What a check of some specs found.
 #[derive(Debug, Clone, Default)]
@@ -89,6 +89,23 @@ impl Engine {
             *remark = masker.mask_error(remark.clone());
         }
         Ok(checked)
+    }
+
+    /// Validates the file at `path` by itself, if it holds module specs or was meant to.
+    pub fn check_spec_file(&self, dir: &Path, path: &Path) -> Option<Findings> {
+        let root = &Repository::root_around(dir).unwrap_or_else(|_| dir.to_owned());
+        let has_folder = |folder: &str| root.join(folder).is_dir();
+        let found = specs::if_any(&dir.join(path), &Workspace { root, has_folder: &has_folder })?;
+        let mut checked = Checked { problems: found.problems, ..Checked::default() };
+        for read in found.modules {
+            let bound = extract::unbound(&read.spec);
+            checked.add(read, bound);
+        }
+        let (masker, mut findings) = (self.masker_at(root), Findings::default());
+        findings.files.push(path.to_owned());
+        findings.problems.extend(checked.problems.into_iter().map(|it| masker.mask_error(it)));
+        findings.warnings.extend(checked.warnings.into_iter().map(|it| masker.mask_error(it)));
+        Some(findings)
     }
 
     /// Checks specs that were read before against a tree of a run.

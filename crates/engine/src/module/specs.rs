@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use provost_core::{Error, Result};
 use provost_formats::Source;
 use provost_formats::module::{self, MOST_BYTES, Read, Workspace};
-use provost_gates::module::extract::{ContextFile, is_context_file};
+use provost_gates::specs::extract::{ContextFile, is_context_file};
 
 const ENDINGS: [&str; 5] = ["yaml", "yml", "json", "md", "markdown"];
 const NOT_SEARCHED: [&str; 4] = ["node_modules", "venv", "target", "__pycache__"];
@@ -45,6 +45,13 @@ pub(super) fn read(dir: &Path, named: &[PathBuf], workspace: &Workspace<'_>) -> 
         }
     }
     Ok(specs)
+}
+
+/// Reads a file of unknown kind. A rule pack has a key `module` too, and is no spec.
+pub(super) fn if_any(file: &Path, workspace: &Workspace<'_>) -> Option<Specs> {
+    let (file, mut specs) = (file.canonicalize().ok()?, Specs::default());
+    let is_setting = file.iter().any(|part| part == ".provost");
+    (!is_setting && specs.add(&file, false, workspace)).then_some(specs)
 }
 
 impl Specs {

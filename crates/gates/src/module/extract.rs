@@ -20,6 +20,7 @@ use self::code::Code;
 pub use self::identity::NORMALISATION;
 use self::pack::ContextPack;
 pub use self::pack::{ContextFile, is_context_file};
+use super::python;
 
 /// A tree, as all the modules for it see it.
 pub struct Ground<'a> {

@@ -50,5 +50,7 @@ fn a_ready_spec_shows_its_contracts_and_a_blocked_one_its_blockers() {
     user.provost(&["module", "check", "specs"]).exits(1).says("SPEC_BLOCKERS");
     user.provost(&["module", "check", "specs/bell.yaml", "--base", "HEAD"]).exits(0);
     user.provost(&["module", "check", "door"]).exits(2).says("holds no module spec");
+    assert_eq!(user.json(&["check", "specs/more/knock.md"], 0)["problems"], json!([]));
+    expect(&user.json(&["check", "specs/torn.yaml"], 1)["problems"], &[("torn.yaml:3", "YAML")]);
     user.provost(&["status", "last"]).exits(2);
 }

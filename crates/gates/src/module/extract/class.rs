@@ -4,7 +4,7 @@ use provost_core::module::{Field, Model};
 use tree_sitter::Node;
 
 use super::code::{Code, is_module, module_of};
-use crate::module::python::{Python, children, holder, last_name, line, sides, within};
+use super::python::{Python, children, first_argument, holder, last_name, line, sides, within};
 
 /// How many generations of bases are followed, which also ends a cycle.
 const DEEPEST: usize = 6;
@@ -99,7 +99,7 @@ fn is_no_default(file: &Python, value: Node<'_>) -> bool {
     }
     let keywords = file.keywords(value);
     let named = keywords.iter().filter(|(name, _)| name.starts_with("default")).map(|(_, it)| *it);
-    named.chain(crate::module::python::first_argument(value)).all(|it| it.kind() == "ellipsis")
+    named.chain(first_argument(value)).all(|it| it.kind() == "ellipsis")
 }
 
 fn method(file: &Python, function: Node<'_>, model: &mut Model) {

@@ -8,7 +8,7 @@ use provost_index::facts::Mention;
 use provost_index::view::{FileId, Flaw, View};
 use provost_index::words;
 
-use crate::module::python::Python;
+use super::python::Python;
 
 pub(super) struct Code<'a> {
     pub(super) view: &'a View,

@@ -4,8 +4,8 @@ use provost_core::kpi::Evidence;
 use provost_core::module::{Dedupe, Mechanism, ModuleSpec};
 use tree_sitter::Node;
 
+use super::python::{Python, holder, within};
 use super::{Bound, Ground, at};
-use crate::module::python::{Python, holder, within};
 
 const MOST_SHOWN: usize = 5;
 

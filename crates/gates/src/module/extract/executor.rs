@@ -5,8 +5,8 @@ use provost_core::module::{Executor, ModuleSpec};
 use tree_sitter::Node;
 
 use super::pack::the_one;
+use super::python::{Python, children, holder, line, within};
 use super::{Bound, Ground, at, brief};
-use crate::module::python::{Python, children, holder, line, within};
 
 const MOST_EXITS: usize = 12;
 

@@ -5,8 +5,8 @@ use provost_core::module::ModuleSpec;
 use tree_sitter::Node;
 
 use super::code::Code;
+use super::python::{Python, children, first_argument, last_name, line};
 use super::{at, brief, class};
-use crate::module::python::{Python, children, first_argument, last_name, line};
 
 /// The plan that every such blocker points to.
 pub const NORMALISATION: &str = "to normalise it, migrate the identity to `tool_id` and rename what is only shown to `display_name`";

@@ -7,8 +7,8 @@ use provost_core::module::{ContractChange, Model, ModuleSpec, Said};
 use super::class::{self, difference};
 use super::code::is_module;
 use super::pack::the_one;
+use super::python::last_name;
 use super::{Bound, Ground, at, executor};
-use crate::module::python::last_name;
 
 const ENVELOPE: &str = "PacketEnvelopeIn";
 const SERVICE: &str = "MemorySubstrateService";

@@ -5,7 +5,7 @@ use provost_core::module::Model;
 
 use super::class;
 use super::code::is_module;
-use crate::module::python::Python;
+use super::python::Python;
 
 /// In order of rank, after the extracts of source files.
 const NAMES: [&str; 6] = [
