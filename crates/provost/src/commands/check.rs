@@ -34,7 +34,9 @@ pub(super) struct Remark<'a> {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        Ok(report(context, &context.engine.check(&context.dir, self.path.as_deref())?))
+        let (engine, path) = (&context.engine, self.path.as_deref());
+        let specs = path.and_then(|path| engine.check_spec_file(&context.dir, path));
+        Ok(report(context, &specs.map_or_else(|| engine.check(&context.dir, path), Ok)?))
     }
 }
 
