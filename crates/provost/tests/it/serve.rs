@@ -36,6 +36,7 @@ impl Served {
         until("the server listens", || announced(&process).is_some() || process.has_ended());
         let Some(said) = announced(&process) else { panic!("{:?}", process.wait()) };
         let token = said["token"].as_str().or(user.env.get("PROVOST_TOKEN").map(String::as_str));
+        #[allow(deprecated, reason = "the client needs a provider, though it speaks no TLS")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
         Self {
