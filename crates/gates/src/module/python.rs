@@ -8,11 +8,15 @@ use crate::source::Language;
 /// A larger file is far over any limit, and is not parsed.
 const LARGEST_FILE: usize = 1 << 20;
 
+type Span = std::ops::Range<usize>;
+
 /// One file.
 pub(super) struct Python {
     pub(super) path: String,
     pub(super) text: String,
     tree: Tree,
+    /// Where each import has its module, its name and what it binds.
+    imports: Vec<(Span, Option<Span>, Span)>,
 }
 
 /// One name that a file imports.
@@ -29,7 +33,8 @@ impl Python {
     pub(super) fn parse(path: &str, text: &str) -> Option<Self> {
         let is_python = path.ends_with(".py") && text.len() <= LARGEST_FILE;
         let tree = is_python.then(|| Language::Python.parse(text))??;
-        Some(Self { path: path.to_owned(), text: text.to_owned(), tree })
+        let imports = imports(tree.root_node());
+        Some(Self { path: path.to_owned(), text: text.to_owned(), tree, imports })
     }
 
     pub(super) fn root(&self) -> Node<'_> {
@@ -78,20 +83,12 @@ impl Python {
     }
 
     pub(super) fn imports(&self) -> Vec<Import<'_>> {
-        let mut imports = Vec::new();
-        for statement in self.all(&["import_statement", "import_from_statement"]) {
-            let from = statement.child_by_field_name("module_name").map(|it| self.text(it));
-            for item in statement.children_by_field_name("name", &mut statement.walk()) {
-                let name = self.text(item.child_by_field_name("name").unwrap_or(item));
-                let bound = self.text(item.child_by_field_name("alias").unwrap_or(item));
-                imports.push(Import {
-                    module: from.unwrap_or(name),
-                    name: from.and(Some(name)),
-                    bound,
-                });
-            }
-        }
-        imports
+        let text = |span: &Span| self.text.get(span.clone()).unwrap_or_default();
+        Vec::from_iter(self.imports.iter().map(|(module, name, bound)| Import {
+            module: text(module),
+            name: name.as_ref().map(text),
+            bound: text(bound),
+        }))
     }
 
     /// The name that `bound` had before this file imported it as that.
@@ -115,6 +112,20 @@ impl Python {
     pub(super) fn fault(&self, node: Node<'_>, text: impl AsRef<str>) -> Evidence {
         Evidence::new(&self.path, line(node), text)
     }
+}
+
+fn imports(root: Node<'_>) -> Vec<(Span, Option<Span>, Span)> {
+    let mut imports = Vec::new();
+    for statement in within(root, &["import_statement", "import_from_statement"]) {
+        let from = statement.child_by_field_name("module_name");
+        for item in statement.children_by_field_name("name", &mut statement.walk()) {
+            let [name, bound] =
+                ["name", "alias"].map(|it| item.child_by_field_name(it).unwrap_or(item));
+            let module = from.unwrap_or(name).byte_range();
+            imports.push((module, from.map(|_| name.byte_range()), bound.byte_range()));
+        }
+    }
+    imports
 }
 
 pub(super) fn line(node: Node<'_>) -> usize {
