@@ -21,5 +21,5 @@ pub use self::api::Symbol;
 pub use self::check::{Report, check};
 pub use self::gate::measure;
 pub use self::project::Project;
-pub use self::template::{Section, Template};
+pub use self::template::{Section, Template, gist};
 pub use self::variables::Variable;

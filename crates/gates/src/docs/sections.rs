@@ -24,12 +24,6 @@ pub(super) fn usual(readme: &str) -> Template {
     if folder_of(readme).is_empty() { Template::Root } else { Template::Subsystem }
 }
 
-/// A section that must be there.
-struct Wanted {
-    /// The headings that will do, the usual one first.
-    headings: Vec<String>,
-}
-
 /// What is missing or empty.
 pub(super) fn faults(page: &Page<'_>, contract: Option<&Contract>) -> Vec<Error> {
     let meta = contract.filter(|it| it.meta.is_some());
@@ -40,18 +34,16 @@ pub(super) fn faults(page: &Page<'_>, contract: Option<&Contract>) -> Vec<Error>
     }
     let wanted: Vec<_> = match meta.and_then(|it| it.sections.as_ref()) {
         Some(listed) => (listed.iter().filter(|it| it.required))
-            .map(|it| Wanted::new(template, &it.key, it.heading.as_deref()))
+            .map(|it| template.headings(&it.key, it.heading.as_deref()))
             .collect(),
         None if template == Template::Component => {
-            template.sections().iter().map(|it| Wanted::new(template, it.key, None)).collect()
+            template.sections().iter().map(|it| template.headings(it.key, None)).collect()
         }
-        None => (template.sections().iter())
-            .map(|it| Wanted { headings: vec![it.heading.to_owned()] })
-            .collect(),
+        None => (template.sections().iter()).map(|it| vec![it.heading.to_owned()]).collect(),
     };
 
     let (mut faults, mut missing) = (Vec::new(), Vec::new());
-    for Wanted { headings } in &wanted {
+    for headings in &wanted {
         let (name, gists) = (&headings[0], Vec::from_iter(headings.iter().map(|it| gist(it))));
         let found = page.headings.iter().filter(|it| gists.contains(&gist(&it.text)));
         match found.max_by_key(|it| it.is_filled) {
@@ -74,19 +66,4 @@ pub(super) fn faults(page: &Page<'_>, contract: Option<&Contract>) -> Vec<Error>
         faults.push(Error::input(message).at(page.path, Some(1)).hint(hint));
     }
     faults
-}
-
-impl Wanted {
-    /// The section that a meta file calls `key`. The key's own words will do for a heading.
-    fn new(template: Template, key: &str, heading: Option<&str>) -> Self {
-        let usual = template.meant_by(key).flat_map(|it| {
-            let short = it.heading.split(" and ").next().unwrap_or(it.heading);
-            [it.heading, short, it.key]
-        });
-        let headings = match heading {
-            Some(heading) => vec![heading.to_owned()],
-            None => usual.map(str::to_owned).chain([key.replace('_', " ")]).collect(),
-        };
-        Self { headings }
-    }
 }

@@ -71,8 +71,21 @@ impl Template {
         }
     }
 
+    /// The headings that will do for what a meta file calls `key`, the usual one first. The key's
+    /// own words are among them, unless the file gives a `heading`.
+    pub fn headings(self, key: &str, heading: Option<&str>) -> Vec<String> {
+        let usual = self.meant_by(key).flat_map(|it| {
+            let short = it.heading.split(" and ").next().unwrap_or(it.heading);
+            [it.heading, short, it.key]
+        });
+        match heading {
+            Some(heading) => vec![heading.to_owned()],
+            None => usual.map(str::to_owned).chain([key.replace('_', " ")]).collect(),
+        }
+    }
+
     /// The sections of any template that a meta file may mean by `key`, this one's first.
-    pub(super) fn meant_by(self, key: &str) -> impl Iterator<Item = &'static Section> {
+    fn meant_by(self, key: &str) -> impl Iterator<Item = &'static Section> {
         let all = || [self.sections(), SUBSYSTEM, ROOT, COMPONENT].into_iter().flatten();
         let meant = all().find(|it| plain(it.key) == plain(key) || it.is_headed(key));
         all().filter(move |it| meant.is_some_and(|meant| meant.key == it.key))
@@ -97,7 +110,7 @@ impl Section {
 }
 
 /// What is left of a heading without its decoration and the words that only say whose it is.
-pub(super) fn gist(heading: &str) -> String {
+pub fn gist(heading: &str) -> String {
     let asides = pattern!(r"(?i)\([^)]*\)|\b(for|on|in) this \w+\s*$|^[\W\d]+");
     plain(&asides.replace_all(heading, "").replace('&', "and")).replace("licence", "license")
 }
