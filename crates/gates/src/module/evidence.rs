@@ -30,13 +30,15 @@ pub(super) fn table(files: &[&Python], classes: &Classes) -> Vec<Asserted> {
                 seen: BTreeSet::new(),
                 contracts: IndexSet::new(),
                 fields: IndexSet::new(),
+                variables: IndexSet::new(),
             };
             reading.function(function);
+            let fields = if reading.fields.is_empty() { reading.variables } else { reading.fields };
             rows.push(Asserted {
                 test,
                 at: Spot { path: file.path.clone(), line: line(function) },
                 contracts: reading.contracts.into_iter().collect(),
-                fields: reading.fields.into_iter().collect(),
+                fields: fields.into_iter().collect(),
             });
         }
     }
@@ -76,6 +78,8 @@ struct Reading<'a> {
     seen: BTreeSet<usize>,
     contracts: IndexSet<String>,
     fields: IndexSet<String>,
+    /// Whole variables, which are listed only for a test that asserts on no field of any.
+    variables: IndexSet<String>,
 }
 
 impl<'a> Reading<'a> {
@@ -175,6 +179,13 @@ impl<'a> Reading<'a> {
         let plumbing =
             pattern!(r"^((call|await)_(args|args_list|count)|args|kwargs|called|value)$");
         let is_counted = path.first().is_some_and(|it| pattern!("^call|^await_").is_match(it));
+        // What follows `call_args` belongs to an argument, and not to the mock.
+        if let Some(at) = path.iter().position(|it| it.contains("_args"))
+            && path[..at].iter().any(|part| !plumbing.is_match(part))
+            && plumbing.is_match(path[at])
+        {
+            path.truncate(at);
+        }
         path.retain(|part| !plumbing.is_match(part));
         path.reverse();
         if let Some(class) = self.classes.get(self.file.original(root)) {
@@ -216,10 +227,10 @@ impl<'a> Reading<'a> {
                 return;
             }
         }
-        self.fields.insert(name.to_owned());
+        self.variables.insert(name.to_owned());
     }
 
-    /// Notes a field, and the class that has it: of several, one that the test or its file names.
+    /// Notes a field, and the class that has it. Of several, the test or its file must single one out.
     fn note(&mut self, path: &[&str], suffix: &str) {
         self.fields.insert(path.join(".") + suffix);
         if matches!(path, ["status_code" | "headers", ..]) {
@@ -228,10 +239,15 @@ impl<'a> Reading<'a> {
         }
         let Some(first) = path.first() else { return };
         let owners = self.classes.iter().filter(|class| self.classes.declares(class, first));
-        let rank = |name: &str| (!self.test.contains(name), !self.imported.contains(name));
-        let owner = owners.map(|class| class.name.as_str()).min_by_key(|name| rank(name));
-        self.contracts.extend(
-            owner.map(str::to_owned).or_else(|| (!suffix.is_empty()).then(|| format!("{first}()"))),
-        );
+        let owners = BTreeSet::from_iter(owners.map(|class| class.name.as_str()));
+        let rank = |name: &str| {
+            (self.contracts.contains(name), self.test.contains(name), self.imported.contains(name))
+        };
+        let best = owners.iter().map(|name| rank(name)).max();
+        let owners = Vec::from_iter(owners.into_iter().filter(|name| Some(rank(name)) == best));
+        self.contracts.extend(match owners[..] {
+            [owner] => Some(owner.to_owned()),
+            _ => (!suffix.is_empty()).then(|| format!("{first}()")),
+        });
     }
 }

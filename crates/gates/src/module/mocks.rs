@@ -150,6 +150,7 @@ impl<'a> Search<'a> {
         let name = name.split('.').next().unwrap_or(name);
         let is_known = is_of_http(name)
             || self.classes.knows(name)
+            || self.code.contains(&format!(".{name}("))
             || self.code.contains(&format!("state.{name}"));
         let text =
             format!("a mock gets `{name}`, which no real class has; use the model, or `spec=`");
