@@ -5,7 +5,6 @@
 mod commission;
 mod draft;
 mod facts;
-mod headings;
 mod markup;
 mod meta;
 mod owners;

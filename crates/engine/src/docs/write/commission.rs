@@ -228,7 +228,7 @@ fn particulars(
         pages: BTreeMap::new(),
         owners: pages.iter().filter_map(owner).collect(),
         project: name_of(&store.repository().root().to_string_lossy()).to_owned(),
-        date: jiff::Zoned::now().date().to_string(),
+        date: jiff::ZonedDateTime::now().date().to_string(),
     })
 }
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 use provost_core::Result;
 use provost_formats::Source;
 use provost_formats::templates::Part;
+use provost_gates::docs::gist;
 use provost_gates::kept::{Heading, Page, REQUEST, Role, block};
 
 use super::facts::{Facts, VARIABLES};
-use super::headings::gist;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const NOTHING: &str = "The code has none of these.";

@@ -8,12 +8,11 @@ use provost_core::id::TreeId;
 use provost_core::lane::Forbidden;
 use provost_core::writing::Writing;
 use provost_formats::templates::{Part, Templates, Topic};
-use provost_gates::docs::{Project, Template};
+use provost_gates::docs::{Project, Template, gist};
 use provost_workspace::Store;
 
 use super::draft::{Entry, Outline, draft};
 use super::facts::Facts;
-use super::headings::{gist, headings};
 use super::markup::{one_line, words};
 use super::{meta, subsystems};
 
@@ -121,10 +120,10 @@ impl Survey {
         let Templates { root, subsystem, .. } = &self.templates;
         let parts = if template == Template::Root { [root, subsystem] } else { [subsystem, root] };
         let entry = |key: &str, heading: Option<&str>, description: Option<&str>, is_required| {
-            let usual = headings(template, key, None);
+            let usual = template.headings(key, None);
             let is_usual = |part: &&Part| usual.iter().any(|it| gist(it) == gist(&part.heading));
             let part = parts.into_iter().flatten().find(is_usual);
-            let mut aliases = headings(template, key, heading);
+            let mut aliases = template.headings(key, heading);
             let part = Part {
                 heading: capitalised(&one_line(&aliases.remove(0))),
                 ask: description
