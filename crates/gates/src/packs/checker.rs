@@ -8,7 +8,7 @@ use provost_core::pack::{self, Pack, Rule, Severity};
 use provost_core::{Error, Result};
 use provost_index::language::{Language as Kind, is_test};
 
-use super::program::{Part, Program};
+use super::program::{NO_GUESS, Part, Program};
 use super::scan::{Scan, Tree};
 use super::{Files, grammar};
 
@@ -58,7 +58,9 @@ impl<'p> Checker<'p> {
         let rules = self.pack.rules.iter().map(|rule| ("rule", &rule.id, &rule.query));
         terms.chain(rules).enumerate().filter_map(|(part, (noun, name, query))| {
             let flaws = self.programs.values().map(|program| program.flaws.get(&part));
-            let flaw = flaws.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(|it| it.row)?;
+            let flaws = flaws.collect::<Option<Vec<_>>>()?;
+            // That of the grammar for which the query seems to be meant.
+            let flaw = flaws.into_iter().max_by_key(|it| (it.hint != NO_GUESS, it.row))?;
             let error = Error::input(format!("in the {noun} `{name}`, {}", flaw.what));
             Some(error.at(&self.pack.file, Some(query.line + flaw.row)).hint(&flaw.hint))
         })

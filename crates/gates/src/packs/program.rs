@@ -9,6 +9,9 @@ use tree_sitter::{CaptureQuantifier, Language, Query, QueryError, QueryErrorKind
 use super::form::{self, Flaw};
 use super::predicate::Predicate;
 
+/// The hint for a name that is like none of the grammar's.
+pub(super) const NO_GUESS: &str = "the grammar's node-types.json lists them";
+
 /// Terms are worked out by recursion.
 const LONGEST_CHAIN: usize = 32;
 
@@ -148,7 +151,7 @@ fn explain(error: &QueryError, grammar: &Language) -> Flaw {
     let name = error.message.trim_matches('"');
     let unknown = |what: &str, known: Vec<&str>| {
         let guess = Some(did_you_mean(name, known)).filter(|hint| hint.ends_with('?'));
-        let hint = guess.unwrap_or_else(|| "the grammar's node-types.json lists them".to_owned());
+        let hint = guess.unwrap_or_else(|| NO_GUESS.to_owned());
         Flaw::new(0, format!("the grammar has no {what} `{name}`"), hint)
     };
     let column = error.column + 1;
