@@ -276,6 +276,7 @@ fn tool_name_blocks_as_identity_and_not_for_display() {
         "shown = tool.tool_name or tool.tool_id",
         "missing = tool_name is None",
         "calls[tool_name] += 1",
+        "if tool_name in tool_stats: metrics[tool_name] = tool_stats.get(tool_name)",
         "registry.register(tool_id, tool_name=tool_name)",
         "row = {'name': tool_name, 'tool_name': tool_name}",
         "class ToolBinding(BaseModel):\n    tool_id: str\n    tool_name: str",

@@ -92,7 +92,7 @@ fn purpose(file: &Python, node: Node<'_>) -> Option<&'static str> {
         "argument_list" => of_call(file, parent.parent()?, Some(node)),
         _ => None,
     };
-    purpose.filter(|_| !is_only_shown(file, node))
+    purpose.filter(|_| !is_only_shown(file, node) && !is_tallied(file, parent))
 }
 
 /// What a call does with the name, which is its `argument` or else the name of one.
@@ -128,6 +128,17 @@ fn is_function_schema(file: &Python, dictionary: Node<'_>) -> bool {
         || children(dictionary)
             .into_iter()
             .any(|it| matches!(key(it), Some("parameters" | "input_schema")))
+}
+
+/// Whether the name in `usage` only picks a row of a report, as in `stats[tool_name]`.
+fn is_tallied(file: &Python, usage: Node<'_>) -> bool {
+    let table = match usage.kind() {
+        "subscript" => file.field(usage, "value"),
+        "comparison_operator" => file.text(usage).split_once(" in ").map_or("", |(_, table)| table),
+        "argument_list" => usage.parent().map_or("", |call| file.field(call, "function")),
+        _ => "",
+    };
+    pattern!(r"(?i)(^|[._])(stats|metrics|counts|counters?|report)($|[._])").is_match(table)
 }
 
 /// Whether `node` is a part of a message, a log line or a label.
