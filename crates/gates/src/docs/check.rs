@@ -116,14 +116,21 @@ impl<'p> Checker<'p> {
         }
     }
 
+    /// Whether `page` is likelier to describe this code than to guide a user of it.
+    pub(super) fn is_of_the_code(&self, page: &Page<'_>) -> bool {
+        is_readme(page.path) || self.contracts.iter().any(|it| it.meta.is_some())
+    }
+
     fn contract_of(&self, readme: &str) -> Option<&'p Contract> {
         self.contracts.iter().find(|it| it.readme == readme)
     }
 
     fn is_page(&self, path: &str) -> bool {
         let is_manual = pattern!(r"(?i)^(docs?/|(architecture|contributing)\.md$)").is_match(path);
+        let is_a_tools = path.starts_with('.');
         self.contract_of(path).is_some()
-            || (is_readme(path) || is_manual) && !is_set_aside(path) && !language::is_test(path)
+            || (is_readme(path) || is_manual)
+                && !(is_a_tools || is_set_aside(path) || language::is_test(path))
     }
 
     fn check_page(&self, page: &Page<'_>, report: &mut Report) {
@@ -142,6 +149,7 @@ impl<'p> Checker<'p> {
         for Claim { line, doubt, fault, .. } in claims {
             let faults = match (doubt, is_binding) {
                 (Doubt::None, _) | (Doubt::Some | Doubt::Much, true) => &mut report.problems,
+                (Doubt::Some, false) if !self.is_of_the_code(page) => continue,
                 (Doubt::Some, false) | (Doubt::Harmless, true) => &mut report.warnings,
                 (Doubt::Much | Doubt::Harmless, false) => continue,
             };

@@ -20,10 +20,7 @@ impl Checker<'_> {
                 pattern!(r"^(?:export |\$\{?)?([A-Z][A-Z0-9_]{2,})(?:\}?$|=)").captures(&span.text);
             named.extend(name.map(|it| (span.line, it.extract::<1>().1[0], true)));
         }
-        let is_settings = |language: &str| {
-            matches!(language, "" | "env" | "dotenv" | "ini" | "yaml" | "yml" | "text")
-        };
-        for block in page.blocks.iter().filter(|it| it.is_shell() || is_settings(&it.language)) {
+        for block in page.blocks.iter().filter(|it| it.is_settings()) {
             for (line, text) in block.code.lines() {
                 let set =
                     pattern!(r"^\s*(?:\$ |- )?(?:export )?([A-Z][A-Z0-9]*_[A-Z0-9_]+)(?:=|: )");
@@ -64,20 +61,26 @@ impl Checker<'_> {
         let is_flag = is_flag(name, &self.flag_prefixes);
         let settings = pattern!(r"(?i)config|environment|variables|flags|settings");
         let is_setting = page.over(line).any(|it| settings.is_match(it));
-        let doubt = match name.contains('_') {
-            true if is_a_librarys(name) => Doubt::Harmless,
-            true if has_kin && (is_code || is_flag || is_setting) => Doubt::None,
-            true if is_flag => Doubt::Some,
-            true if is_code || is_setting => Doubt::Much,
-            false
-                if is_setting
-                    && !pattern!(r"^(DEBUG|INFO|WARN|WARNING|ERROR|JSON|YAML|UTC)$")
-                        .is_match(name) =>
-            {
-                Doubt::Much
-            }
-            _ => return None,
-        };
+        let examples = page.blocks.iter().filter(|it| !it.is_settings());
+        let is_the_readers = examples.flat_map(|it| words(&it.code.text)).any(|it| it == name);
+        let doubt =
+            match name.contains('_') {
+                true if is_a_librarys(name) => Doubt::Harmless,
+                true if is_the_readers => Doubt::Much,
+                true if has_kin && (is_code || is_flag || is_setting) => {
+                    if self.is_of_the_code(page) { Doubt::None } else { Doubt::Some }
+                }
+                true if is_flag => Doubt::Some,
+                true if is_code || is_setting => Doubt::Much,
+                false
+                    if is_setting
+                        && !pattern!(r"^(DEBUG|INFO|WARN|WARNING|ERROR|JSON|YAML|UTC)$")
+                            .is_match(name) =>
+                {
+                    Doubt::Much
+                }
+                _ => return None,
+            };
         let message = match is_flag {
             true => format!("no code reads the feature flag `{name}`"),
             false => format!("no code reads the variable `{name}`"),

@@ -182,6 +182,13 @@ impl Piece {
 }
 
 impl Block {
+    /// Whether it can set variables, and is no program that reads them.
+    pub(super) fn is_settings(&self) -> bool {
+        let language = self.language.as_str();
+        self.is_shell()
+            || matches!(language, "" | "env" | "dotenv" | "ini" | "yaml" | "yml" | "text")
+    }
+
     pub(super) fn is_shell(&self) -> bool {
         matches!(self.language.as_str(), "sh" | "bash" | "shell" | "zsh" | "console")
     }

@@ -129,6 +129,8 @@ impl Checker<'_> {
                 || self.project.has_folder(&joined(folder_of(page.path), first))
         };
         let doubt = match first.is_some_and(is_folder) {
+            // Such as `.github`, which the reader's project has too.
+            true if path.starts_with('.') => Doubt::Much,
             true if is_glob => Doubt::Some,
             true => Doubt::None,
             false if written.starts_with(['/', '.']) && !written.starts_with("./") => return None,

@@ -43,14 +43,18 @@ pub(super) fn is_flag(name: &str, prefixes: &[&str]) -> bool {
         || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether the system or a toolchain gives it its meaning, so that no project need explain it.
+/// Whether the system, a toolchain or a CI service gives it its meaning, so that no project need
+/// explain it.
 pub(super) fn is_the_machines(name: &str) -> bool {
     let known = pattern!(
         r"(?x)^( HOME|PATH|PWD|USER|USERNAME|USERPROFILE|LOGNAME|HOSTNAME|SHELL|LANG|TZ|CI|EDITOR|VISUAL
                | PAGER|TERM(_\w+)?|COLORTERM|COLUMNS|LINES|TMP|TEMP|TMPDIR|(LOCAL)?APPDATA|DISPLAY
                | (NO|FORCE)_COLOR|(HTTPS?|NO|ALL)_PROXY|OUT_DIR|VIRTUAL_ENV|PYTHON[A-Z]+|JAVA_HOME
                | GO(PATH|ROOT|OS|ARCH|FLAGS|PROXY)|CC|CXX|(C|CXX|LD|RUST)FLAGS|DEV|PROD|MODE|SSR
-               | (LC|LD|XDG|CARGO|RUST|RUSTUP|NODE|NPM|PIP|UV|PYTEST|RUNNER|SSL|SSH|GIT)_\w+ )$"
+               | (LC|LD|XDG|CARGO|RUST|RUSTUP|NODE|NPM|PIP|UV|PYTEST|RUNNER|SSL|SSH|GIT)_\w+
+               | (CI|CIRCLE|JENKINS|BUILDKITE|TRAVIS)(_\w+)?|CIRCLECI|GITLAB_CI|BUILD_(ID|NUMBER|URL)
+               | GITHUB_(ACTIONS|ACTOR|(\w+_)?REF\w*|SHA|RUN_\w+|JOB|WORK\w+|REPOSITORY|EVENT_\w+
+                        |SERVER_URL|OUTPUT|STEP_SUMMARY) )$"
     );
     known.is_match(name)
 }
@@ -124,7 +128,7 @@ fn reading(language: Language) -> Option<&'static Regex> {
                   | \benvvar\s*=\s*(["']\w+["'])"#
         ),
         Language::Rust => pattern!(
-            r#"(?x) \b(?:env::var(?:_os)? | env\.get | (?:option_)?env!)\( \s* (?<constant> "\w+" | \w+ )
+            r#"(?x) \b(?:env::var(?:_os)? | env\.get)\( \s* (?<constant> "\w+" | \w+ )
                   | [(,]\s*env\s*=\s*("\w+")"#
         ),
         Language::TypeScript | Language::Tsx | Language::JavaScript => pattern!(

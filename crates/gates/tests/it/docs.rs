@@ -142,6 +142,22 @@ fn another_page_may_speak_of_the_readers_own_code() {
 }
 
 #[test]
+fn a_users_guide_raises_no_alarm_over_what_its_examples_and_ci_set() {
+    let guide =
+        "Set `APP_KEY`.\n```python\nos.environ['APP_KEY']\n```\nSave it as `.github/app.yml`.";
+    let code = "os.getenv('GITHUB_SHA'), os.getenv('CI_JOB_ID')";
+    let files = [("docs/guide.md", guide), (".github/ci.yml", ""), ("app/ci.py", code)];
+    let report = checked(&files);
+    assert_eq!(told(&[report.problems, report.warnings].concat()), [""; 0]);
+
+    let guide = "Call their `instrument()`, then see `app/gone.py`.";
+    let report =
+        check(&project(&[("docs/guide.md", guide), ("app/a.py", "")]), &Default::default());
+    let problem = "docs/guide.md:1: the path `app/gone.py` does not exist";
+    assert_eq!(told(&[report.problems, report.warnings].concat()), [problem]);
+}
+
+#[test]
 fn variables_and_flags_are_found_however_a_language_reads_them() {
     let settings = "class S(BaseSettings):\n    model_config = C(env_prefix='P_')\n    port: int = 1\n    \
                     url: str = Field(\n        alias='DB_URL',\n    )\n";
