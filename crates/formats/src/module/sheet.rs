@@ -183,8 +183,7 @@ impl<'a> Sheet<'a> {
             None => (first.unwrap_or(path), self.scopes.clone()),
         };
         let mut siblings = near.iter().flat_map(|node| node.entries());
-        let is_like = |name: &str| did_you_mean(&plain(name), [&*plain(key)]).starts_with("did");
-        let (line, hint) = match siblings.find(|(name, _)| name.len() < 40 && is_like(name)) {
+        let (line, hint) = match siblings.find(|(name, _)| is_like(&plain(name), &plain(key))) {
             Some((name, node)) if plain(name) != plain(key) => {
                 (node.line, format!("`{name}` is here; did you mean `{key}`?"))
             }
@@ -201,6 +200,13 @@ impl<'a> Sheet<'a> {
     pub(super) fn warn(&mut self, line: usize, what: impl Into<String>, hint: impl Into<String>) {
         note(&mut self.warnings, self.source.locate(Error::input(what).hint(hint), line));
     }
+}
+
+/// Whether `name` may be `key` misspelt. `outbound` is near `inbound`, and is a key of its own.
+fn is_like(name: &str, key: &str) -> bool {
+    name.len().abs_diff(key.len()) <= 2
+        && name.chars().next() == key.chars().next()
+        && did_you_mean(name, [key]).starts_with("did you mean")
 }
 
 fn note(remarks: &mut Vec<Error>, remark: Error) {

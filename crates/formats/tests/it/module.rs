@@ -198,6 +198,7 @@ fn a_blocker_has_its_line_and_its_fix() {
             "L9/../..",
             "6: `repo.root_path` is `L9/../..`, which leads out",
         ),
+        ("new_files", "modified_files", "5: missing key `repo.allowed_new_files` / add it"),
         ("  inbound:", "  outbound:", "10: missing key `interfaces.inbound` / add it"),
         ("idempotency:", "other:", "1: missing key `idempotency`"),
         (
