@@ -42,6 +42,7 @@ mod runway;
 mod score;
 mod setup;
 mod share;
+mod shared;
 mod signing;
 mod slots;
 mod start;
@@ -54,7 +55,7 @@ use std::collections::BTreeMap;
 
 use provost_core::Result;
 use provost_core::id::Digest;
-use provost_ledger::Ledger;
+use provost_ledger::{Database, Ledger};
 
 pub use self::adoption::{Adoption, Candidate, History, Version};
 pub use self::audit::{Audit, FailedKpi, Finding, Invariant};
@@ -89,6 +90,7 @@ pub use self::watch::{Tab, Tally, Transcript, Undo, Watch, Watched};
 pub struct Engine {
     home: Home,
     key: GivenKey,
+    database: Option<Database>,
     /// The hash of what `--trust` grants.
     granted: Option<Digest>,
     /// Who it acts for, if not for the user who started it.
@@ -100,7 +102,7 @@ impl Engine {
     /// An engine that finds its folders, keys and tools in `env`.
     pub fn new(mut env: BTreeMap<String, String>) -> Result<Self> {
         let (home, key) = (Home::find(&env)?, GivenKey::take(&mut env));
-        Ok(Self { home, key, granted: None, author: None, env })
+        Ok(Self { home, key, database: shared::take(&mut env)?, granted: None, author: None, env })
     }
 
     /// The same, naming `author` in the ledger as the one who answers, pauses or stops.
@@ -116,7 +118,10 @@ impl Engine {
 
     /// A new connection to its ledger.
     pub fn ledger(&self) -> Result<Ledger> {
-        self.key.sign(self.home.open_ledger()?)
+        self.key.sign(match self.database() {
+            Some(database) => Ledger::connect(database, self.home.data()?)?,
+            None => self.home.open_ledger()?,
+        })
     }
 
     /// Who the ledger says that this user is.

@@ -1,6 +1,5 @@
-//! Appends to one run's chain, in one transaction that no other writer can enter.
+//! Appends to one run's chain, in one transaction that no other writer of it can enter.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -8,23 +7,25 @@ use provost_core::event::{Entry, Event};
 use provost_core::id::{Digest, RunId, TaskId};
 use provost_core::mask::{Blob, Masker};
 use provost_core::{Error, Result};
-use rusqlite::{Transaction, TransactionBehavior, params};
 
+use crate::Ledger;
+use crate::blobs::{self, Bodies};
 use crate::canonical::canonical;
+use crate::db::{Lock, Tx, values};
 use crate::head::{Head, Link};
 use crate::key::PrivateKey;
 use crate::landmark::Landmark;
 use crate::read::{self, Filter};
-use crate::{Ledger, OrFault, blobs, load_key};
 
 /// An open transaction on one run. Dropping it without [`commit`](Self::commit) stores nothing.
 pub struct Append<'a> {
-    pub(crate) tx: Transaction<'a>,
-    pub(crate) path: &'a Path,
+    pub(crate) tx: Tx<'a>,
     pub(crate) run: RunId,
     number: i64,
     head: Link,
+    bodies: Bodies,
     key: &'a PrivateKey,
+    landmarks: &'a Path,
     known: &'a mut Option<Head>,
     moved: bool,
 }
@@ -41,40 +42,37 @@ impl Ledger {
     }
 
     fn begin(&mut self, run: &RunId, new_in: Option<&Path>) -> Result<Append<'_>> {
-        let path = self.path.as_path();
-        let key = load_key(&self.key, path)?;
-        let tx =
-            self.db.transaction_with_behavior(TransactionBehavior::Immediate).or_fault(path)?;
-        if let Some(repository) = new_in {
-            let insert = "INSERT INTO runs (id, repository, head_seq) VALUES (?, ?, 0)";
-            tx.execute(insert, params![run.as_str(), repository.as_os_str().as_bytes()])
-                .or_fault(path)?;
-        }
-        let (number, head) = Head::load(&tx, run).or_fault(path)?;
-        // New events hang on a hash that this key signed, so signing again hides no damage.
-        let moved = new_in.is_some();
-        if !moved && self.known.as_ref() != Some(&head) && head.signer() != Some(key.public()) {
+        let Self { db, keys, landmarks, known } = self;
+        let key = keys.own()?;
+        keys.admit(db, &key.public())?;
+        let tx = db.write(Lock::On(run.as_str()))?;
+        new_in.map(|repository| add_run(&tx, run, repository)).transpose()?;
+        let (number, head) = Head::load(&tx, run)?;
+        let (moved, is_known) = (new_in.is_some(), known.as_ref() == Some(&head));
+        // New events hang on a hash that a trusted key signed, so signing again hides no damage.
+        if !moved && !is_known && !head.signer().map_or(Ok(false), |it| keys.trusts(&tx, &it))? {
+            let whose = if tx.is_shared() { "a key that this machine trusts" } else { "your key" };
             return Err(Error::machine(format!(
-                "the record of run {run} is not signed by your key"
+                "the record of run {run} is not signed by {whose}"
             ))
-            .at(path, None)
+            .at(tx.place(), None)
             .hint(format!("nothing can be added to it; `provost verify {run}` tells more")));
         }
-        if self.known.as_ref() != Some(&head)
-            && let Some(lost) = Landmark::read(path, run).and_then(|mark| mark.lost(&head))
+        if !is_known
+            && let Some(mark) = Landmark::read(landmarks, run)
+            && let Some(lost) = mark.lost(&tx, &head)?
         {
-            let mark = Landmark::path(path, run);
             return Err(Error::machine(format!("in run {run}, {}", lost.message))
-                .at(path, None)
+                .at(tx.place(), None)
                 .hint(format!(
                     "restore the ledger from a backup; to go on without those events and what \
                      they spent, remove {}",
-                    mark.display()
+                    Landmark::path(landmarks, run).display()
                 )));
         }
-        let (link, known) = (head.link.clone(), &mut self.known);
+        let (run, link, bodies) = (run.clone(), head.link.clone(), Bodies::new());
         *known = Some(head).filter(|_| !moved);
-        Ok(Append { tx, path, run: run.clone(), number, head: link, key, known, moved })
+        Ok(Append { tx, run, number, head: link, bodies, key, landmarks, known, moved })
     }
 }
 
@@ -86,7 +84,7 @@ impl Append<'_> {
 
     /// Visits stored entries, such as those that other processes added since the last look.
     pub fn read(&self, filter: &Filter, visit: impl FnMut(Entry)) -> Result<()> {
-        read::entries(&self.tx, self.path, &self.run, filter, visit)
+        read::entries(&self.tx, &self.run, filter, visit)
     }
 
     /// Adds an event, with any secret in it masked, and returns it as it is stored.
@@ -105,42 +103,42 @@ impl Append<'_> {
             entry.event = masker.mask_event(&entry.event)?;
             body = canonical(&entry)?;
         }
-        let task = entry.task_id.as_ref().map(TaskId::as_str);
-        self.tx
-            .prepare_cached(
-                "INSERT INTO events (run, seq, task, trace, body) VALUES (?, ?, ?, ?, ?)",
-            )
-            .and_then(|mut insert| {
-                insert.execute(params![
-                    self.number,
-                    seq.cast_signed(),
-                    task,
-                    entry.event.is_trace(),
-                    body
-                ])
-            })
-            .or_fault(self.path)?;
-        crate::money::note(&self.tx, &entry).or_fault(self.path)?;
+        add_event(&self.tx, self.number, &entry, &body)?;
         (self.head.seq, self.head.hash, self.moved) = (seq, Some(Digest::of(&body)), true);
         Ok(entry)
     }
 
     /// Adds a blob, unless the ledger has it.
     pub fn put(&mut self, blob: &Blob) -> Result<()> {
-        blobs::put(&self.tx, blob).or_fault(self.path)
+        self.bodies.entry(blob.digest().clone()).or_insert_with(|| blob.bytes().to_vec());
+        Ok(())
     }
 
     /// Signs the new head, and makes all of it durable.
     pub fn commit(self) -> Result<()> {
+        blobs::put(&self.tx, &self.bodies)?;
         if self.moved {
             let head = Head::sign(self.run, self.head, self.key);
-            head.store(&self.tx).or_fault(self.path)?;
+            head.store(&self.tx)?;
             *self.known = Some(head);
         }
-        self.tx.commit().or_fault(self.path)?;
+        self.tx.commit()?;
         if let Some(head) = self.known.as_ref().filter(|_| self.moved) {
-            Landmark::set(self.path, head);
+            Landmark::set(self.landmarks, head);
         }
         Ok(())
     }
+}
+
+pub(crate) fn add_run(tx: &Tx<'_>, run: &RunId, repository: &Path) -> Result<()> {
+    let insert = "INSERT INTO runs (id, repository, head_seq) VALUES (?1, ?2, 0)";
+    tx.send(insert, &values![run, repository])
+}
+
+/// Stores `entry`, whose bytes are `body`, for the run with this number.
+pub(crate) fn add_event(tx: &Tx<'_>, run: i64, entry: &Entry, body: &str) -> Result<()> {
+    let insert = "INSERT INTO events (run, seq, task, trace, body) VALUES (?1, ?2, ?3, ?4, ?5)";
+    let task = entry.task_id.as_ref().map(TaskId::as_str);
+    tx.send(insert, &values![run, entry.seq, task, entry.event.is_trace(), body])?;
+    crate::money::note(tx, entry)
 }

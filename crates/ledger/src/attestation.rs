@@ -132,13 +132,13 @@ impl Ledger {
     /// The attestation of `run` as a line of JSON, if it has a commit and a verdict.
     /// A damaged record gets none: that is an error of the [`Work`](provost_core::error::Blame).
     pub fn attestation(&self, run: &RunId) -> Result<Option<String>> {
-        let _snapshot = self.snapshot()?;
+        let _snapshot = self.db.snapshot()?;
         self.attest(run)
     }
 
     pub(crate) fn attest(&self, run: &RunId) -> Result<Option<String>> {
-        let key = self.key()?;
-        let found = self.check(run, &key.public(), |_, _| Ok(()))?.whole()?;
+        let key = self.keys.own()?;
+        let found = self.check(run, None, |_, _| Ok(()))?.whole()?;
         let Some((digest, claim)) = found.claim() else { return Ok(None) };
         let (mut state, mut models) = (None::<RunState>, BTreeSet::new());
         self.read(run, &crate::Filter::default(), |entry| match &mut state {
@@ -173,10 +173,10 @@ impl Verified {
     /// Checks that `envelope`, found at `place`, is the signer's attestation of this very record.
     /// Damage that was found before says more, and is left to stand alone.
     pub fn check_attestation(&mut self, envelope: Option<&[u8]>, place: &str) {
-        let Some(signer) = self.signer.as_ref().filter(|_| self.problems.is_empty()) else {
+        if self.signer.is_none() || !self.problems.is_empty() {
             return;
-        };
-        let fault = match envelope.map(|envelope| open(envelope, signer)) {
+        }
+        let fault = match envelope.map(|envelope| self.open(envelope)) {
             None if self.ending.delivered().is_none() => return,
             None => "is missing",
             Some(None) => "was changed, or is signed by another key",
@@ -200,12 +200,15 @@ impl Verified {
 
     /// Notes it if `envelope` proves that the run once had more events than its record has.
     pub fn check_rollback(&mut self, envelope: &[u8]) {
-        let statement = self.signer.as_ref().and_then(|signer| open(envelope, signer));
-        if statement.is_some_and(|Statement { predicate, .. }| {
+        if self.open(envelope).is_some_and(|Statement { predicate, .. }| {
             predicate.run_id == self.run_id && predicate.head.seq > self.events
         }) {
             self.problems.push(Problem::at(self.events + 1, "and all after it were cut off"));
         }
+    }
+
+    fn open(&self, envelope: &[u8]) -> Option<Statement<Claim>> {
+        self.signer.iter().chain(&self.trusted).find_map(|key| open(envelope, key))
     }
 
     fn claim(&self) -> Option<(GitDigest, Claim)> {

@@ -4,15 +4,15 @@
 //! conversation that is sent again with one more message therefore adds about one message.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use fastcdc::v2020::FastCDC;
 use provost_core::id::Digest;
-use provost_core::mask::Blob;
-use provost_core::{Error, Result};
-use rusqlite::{Connection, OptionalExtension, params};
+use provost_core::{Doing, Error, Result};
 use zstd::bulk::Compressor;
 
-use crate::{Ledger, OrFault};
+use crate::Ledger;
+use crate::db::{Db, Tx, values};
 
 const CHUNK_BYTES: (usize, usize, usize) = (1024, 4096, 32_768);
 
@@ -21,51 +21,74 @@ thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
 }
 
-pub(crate) fn put(db: &Connection, blob: &Blob) -> rusqlite::Result<()> {
-    let digest = blob.digest().as_str();
-    if db.prepare_cached("SELECT 1 FROM blobs WHERE digest = ?")?.exists([digest])? {
-        return Ok(());
+/// Bodies on their way into the store.
+pub(crate) type Bodies = BTreeMap<Digest, Vec<u8>>;
+
+/// Stores those of `bodies` that are new.
+///
+/// A transaction does this once, and adds rows in the order of their hashes. So two that add the
+/// same ones cannot each wait for the other.
+pub(crate) fn put(tx: &Tx<'_>, bodies: &Bodies) -> Result<()> {
+    let names = bodies.keys().map(|digest| digest.as_str().into());
+    let known = tx.one_each("SELECT 1 FROM blobs WHERE digest = ?1", names, |_| ())?;
+    let new = bodies.iter().zip(known).filter(|(_, known)| known.is_none());
+    let new: Vec<_> = new.map(|((digest, bytes), _)| (digest, cut(bytes))).collect();
+    let chunks = new.iter().flat_map(|(_, chunks)| chunks).map(|(digest, bytes)| (digest, *bytes));
+    let numbers = put_chunks(tx, chunks.collect())?;
+    for (digest, chunks) in &new {
+        let list = chunks.iter().filter_map(|(digest, _)| numbers.get(digest));
+        let list: Vec<u8> = list.flat_map(|number| number.to_be_bytes()).collect();
+        let insert = "INSERT INTO blobs (digest, chunks) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+        tx.send(insert, &values![digest.as_str(), &list[..]])?;
     }
-    let (least, usual, most) = CHUNK_BYTES;
-    let mut numbers = Vec::new();
-    for chunk in FastCDC::new(blob.bytes(), least, usual, most) {
-        numbers.extend(put_chunk(db, &blob.bytes()[chunk.offset..][..chunk.length])?.to_be_bytes());
-    }
-    db.prepare_cached("INSERT INTO blobs (digest, chunks) VALUES (?, ?)")?
-        .execute(params![digest, numbers])?;
     Ok(())
 }
 
-fn put_chunk(db: &Connection, bytes: &[u8]) -> rusqlite::Result<i64> {
-    let digest = Digest::of(bytes);
-    let mut find = db.prepare_cached("SELECT number FROM chunks WHERE digest = ?")?;
-    if let Some(number) = find.query_row([digest.as_str()], |row| row.get(0)).optional()? {
-        return Ok(number);
+fn cut(bytes: &[u8]) -> Vec<(Digest, &[u8])> {
+    let (least, usual, most) = CHUNK_BYTES;
+    let chunks = FastCDC::new(bytes, least, usual, most).map(|it| &bytes[it.offset..][..it.length]);
+    chunks.map(|chunk| (Digest::of(chunk), chunk)).collect()
+}
+
+/// Returns the number of each.
+fn put_chunks<'a>(
+    tx: &Tx<'_>,
+    mut chunks: BTreeMap<&'a Digest, &[u8]>,
+) -> Result<BTreeMap<&'a Digest, i64>> {
+    let mut numbers = BTreeMap::new();
+    // The second round finds what the first has added.
+    while !chunks.is_empty() {
+        let names = chunks.keys().map(|digest| digest.as_str().into());
+        let found =
+            tx.one_each("SELECT number FROM chunks WHERE digest = ?1", names, |it| it.int(0))?;
+        numbers.extend(chunks.keys().zip(found).filter_map(|(digest, it)| Some((*digest, it?))));
+        chunks.retain(|digest, _| !numbers.contains_key(digest));
+        for (digest, bytes) in &chunks {
+            let packed = COMPRESSOR.with_borrow_mut(|it| it.compress(bytes)).doing("compress")?;
+            let insert = "INSERT INTO chunks (digest, zstd) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+            tx.send(insert, &values![digest.as_str(), &packed[..]])?;
+        }
     }
-    let packed = COMPRESSOR
-        .with_borrow_mut(|compressor| compressor.compress(bytes))
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-    db.prepare_cached("INSERT INTO chunks (digest, zstd) VALUES (?, ?)")?
-        .insert(params![digest.as_str(), packed])
+    Ok(numbers)
+}
+
+/// The numbers in a blob's list of chunks.
+pub(crate) fn numbers(list: &[u8]) -> impl Iterator<Item = i64> {
+    list.as_chunks().0.iter().copied().map(i64::from_be_bytes)
 }
 
 /// The stored bytes, or `None` if any part of them is missing or unreadable.
-fn get(db: &Connection, digest: &Digest) -> rusqlite::Result<Option<Vec<u8>>> {
-    let bytes_of = |row: &rusqlite::Row<'_>| row.get::<_, Vec<u8>>(0);
-    let mut list = db.prepare_cached("SELECT chunks FROM blobs WHERE digest = ?")?;
-    let Some(numbers) = list.query_row([digest.as_str()], bytes_of).optional()? else {
+fn get(db: &Db, digest: &Digest) -> Result<Option<Vec<u8>>> {
+    let query = "SELECT chunks FROM blobs WHERE digest = ?1";
+    let Some(list) = db.one(query, &values![digest.as_str()], |row| row.bytes(0).to_vec())? else {
         return Ok(None);
     };
-    let mut chunk = db.prepare_cached("SELECT zstd FROM chunks WHERE number = ?")?;
-    let mut bytes = Vec::new();
-    for number in numbers.as_chunks().0 {
-        let packed = chunk.query_row([i64::from_be_bytes(*number)], bytes_of).optional()?;
-        match packed.and_then(|packed| zstd::bulk::decompress(&packed, CHUNK_BYTES.2).ok()) {
-            Some(part) => bytes.extend(part),
-            None => return Ok(None),
-        }
-    }
-    Ok(Some(bytes))
+    let query = "SELECT zstd FROM chunks WHERE number = ?1";
+    let packed = db.one_each(query, numbers(&list).map(Into::into), |row| row.bytes(0).to_vec())?;
+    Ok(packed.into_iter().try_fold(Vec::new(), |mut bytes, packed| {
+        bytes.extend(zstd::bulk::decompress(&packed?, CHUNK_BYTES.2).ok()?);
+        Some(bytes)
+    }))
 }
 
 impl Ledger {
@@ -73,13 +96,13 @@ impl Ledger {
     pub fn blob(&self, digest: &Digest) -> Result<Vec<u8>> {
         self.intact_blob(digest)?.ok_or_else(|| {
             Error::machine(format!("the ledger's blob {digest} is missing or was changed"))
-                .at(&self.path, None)
+                .at(self.db.place(), None)
                 .hint("`provost verify RUN` names the damage")
         })
     }
 
     /// The blob with this name, unless it is missing or its bytes have another hash.
     pub(crate) fn intact_blob(&self, digest: &Digest) -> Result<Option<Vec<u8>>> {
-        Ok(get(&self.db, digest).or_fault(&self.path)?.filter(|bytes| Digest::of(bytes) == *digest))
+        Ok(get(&self.db, digest)?.filter(|bytes| Digest::of(bytes) == *digest))
     }
 }

@@ -11,7 +11,7 @@ use provost_core::{Doing, Result};
 
 pub use self::verify::verify_bundle;
 use crate::head::Head;
-use crate::{Filter, Ledger, OrFault};
+use crate::{Filter, Ledger};
 
 const HEAD: &str = "head.json";
 const ATTESTATION: &str = "attestation.json";
@@ -28,15 +28,16 @@ impl Ledger {
     /// Writes the bundle of `run`, unless its record is damaged. One record always gives the same
     /// bytes.
     pub fn write_bundle(&self, run: &RunId, out: &mut impl Write) -> Result<()> {
-        let _snapshot = self.snapshot()?;
+        let _snapshot = self.db.snapshot()?;
         let mut blobs = BTreeSet::new();
-        let found = self.check(run, &self.public_key()?, |_, entry| {
+        let found = self.check(run, None, |_, entry| {
             blobs.extend(entry.event.blobs().into_iter().cloned());
             Ok(())
         })?;
         let is_delivered = found.whole()?.ending.delivered().is_some();
 
-        let (_, head) = Head::load(&self.db, run).or_fault(&self.path)?;
+        // Whichever machine signed last, one key then checks the whole bundle.
+        let head = Head::sign(run.clone(), Head::load(&self.db, run)?.1.link, self.keys.own()?);
         let head = serde_json::to_string(&head).doing(WRITE)? + "\n";
         member(out, HEAD, head.as_bytes())?;
         if is_delivered && let Some(attestation) = self.attest(run)? {

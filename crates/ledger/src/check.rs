@@ -26,6 +26,8 @@ pub struct Verified {
     pub ending: Ending,
     /// Other commits with exactly the delivered files, such as a squash.
     pub same_tree: Vec<CommitId>,
+    /// The keys that may have signed its attestation, beside the signer of its head.
+    pub(crate) trusted: Vec<PublicKey>,
 }
 
 /// One piece of damage.
@@ -177,8 +179,8 @@ impl Checker {
         };
         let problems = [beside, chain, signature.map(Problem::new)].into_iter().flatten().collect();
         let (run_id, events) = (head.run_id, last.seq);
-        let (warnings, same_tree) = Default::default();
-        Verified { run_id, events, signer, problems, warnings, ending, same_tree }
+        let (warnings, same_tree, trusted) = Default::default();
+        Verified { run_id, events, signer, problems, warnings, ending, same_tree, trusted }
     }
 }
 

@@ -4,17 +4,15 @@ use std::collections::HashSet;
 
 use provost_core::Result;
 use provost_core::id::{Digest, RunId};
-use rusqlite::{Transaction, TransactionBehavior};
 
+use crate::db::{Lock, Tx, values};
 use crate::landmark::Landmark;
-use crate::{Filter, Ledger, OrFault};
+use crate::{Filter, Ledger, blobs};
 
 impl Ledger {
     /// Removes the events of `run`, and the blobs that no other run names.
     pub fn forget(&mut self, run: &RunId) -> Result<()> {
-        self.db.pragma_update(None, "secure_delete", true).or_fault(&self.path)?;
-        let tx = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)
-            .or_fault(&self.path)?;
+        let tx = self.db.write(Lock::All)?;
         let mut only_its: HashSet<Digest> = HashSet::new();
         self.read(run, &Filter::default(), |entry| {
             only_its.extend(entry.event.blobs().into_iter().cloned());
@@ -26,34 +24,33 @@ impl Ledger {
                 }
             })?;
         }
-        let _ = std::fs::remove_file(Landmark::path(&self.path, run));
-        remove(&tx, run, &only_its).and_then(|()| tx.commit()).or_fault(&self.path)
+        let _ = std::fs::remove_file(Landmark::path(&self.landmarks, run));
+        remove(&tx, run, &only_its)?;
+        tx.commit()
     }
 }
 
-fn remove(tx: &Transaction<'_>, run: &RunId, blobs: &HashSet<Digest>) -> rusqlite::Result<()> {
-    tx.execute(
-        "DELETE FROM events WHERE run = (SELECT number FROM runs WHERE id = ?)",
-        [run.as_str()],
-    )?;
-    tx.execute("DELETE FROM runs WHERE id = ?", [run.as_str()])?;
-    tx.execute("DELETE FROM notes WHERE run = ?", [run.as_str()])?;
-    tx.execute("DELETE FROM proposals WHERE run = ?", [run.as_str()])?;
+fn remove(tx: &Tx<'_>, run: &RunId, blobs: &HashSet<Digest>) -> Result<()> {
+    for delete in [
+        "DELETE FROM events WHERE run = (SELECT number FROM runs WHERE id = ?1)",
+        "DELETE FROM runs WHERE id = ?1",
+        "DELETE FROM notes WHERE run = ?1",
+        "DELETE FROM proposals WHERE run = ?1",
+    ] {
+        tx.send(delete, &values![run])?;
+    }
     for digest in blobs {
-        tx.prepare_cached("DELETE FROM blobs WHERE digest = ?")?.execute([digest.as_str()])?;
+        tx.send("DELETE FROM blobs WHERE digest = ?1", &values![digest.as_str()])?;
     }
-    let mut unused: HashSet<i64> = tx
-        .prepare("SELECT number FROM chunks")?
-        .query_map([], |row| row.get(0))?
-        .collect::<Result<_, _>>()?;
-    for list in
-        tx.prepare("SELECT chunks FROM blobs")?.query_map([], |row| row.get::<_, Vec<u8>>(0))?
-    {
-        for number in list?.as_chunks().0 {
-            unused.remove(&i64::from_be_bytes(*number));
+    let mut unused =
+        HashSet::<_>::from_iter(tx.all("SELECT number FROM chunks", &[], |it| it.int(0))?);
+    tx.each("SELECT chunks FROM blobs", &[], |row| {
+        for number in blobs::numbers(row.bytes(0)) {
+            unused.remove(&number);
         }
-    }
-    unused.iter().try_for_each(|number| {
-        tx.prepare_cached("DELETE FROM chunks WHERE number = ?")?.execute([number]).map(drop)
-    })
+        Ok(())
+    })?;
+    unused
+        .into_iter()
+        .try_for_each(|it| tx.send("DELETE FROM chunks WHERE number = ?1", &values![it]))
 }

@@ -1,9 +1,10 @@
 //! The signed end of a run's chain, which vouches for every event before it.
 
 use provost_core::id::{Digest, RunId};
-use rusqlite::{Connection, params};
+use provost_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::db::{Db, Tx, values};
 use crate::key::{PrivateKey, PublicKey};
 
 /// An event's place in a chain.
@@ -39,25 +40,28 @@ impl Head {
     }
 
     /// The number of the run's row, and its head.
-    pub(crate) fn load(db: &Connection, run: &RunId) -> rusqlite::Result<(i64, Self)> {
+    pub(crate) fn load(db: &Db, run: &RunId) -> Result<(i64, Self)> {
+        let none = || Error::machine(format!("the ledger has no run {run}")).at(db.place(), None);
+        Self::find(db, run)?.ok_or_else(none)
+    }
+
+    pub(crate) fn find(db: &Db, run: &RunId) -> Result<Option<(i64, Self)>> {
         let query =
-            "SELECT number, head_seq, head_hash, public_key, signature FROM runs WHERE id = ?";
-        db.prepare_cached(query)?.query_row([run.as_str()], |row| {
-            let link = Link {
-                seq: row.get::<_, i64>(1)?.cast_unsigned(),
-                hash: row.get::<_, Option<String>>(2)?.map(Digest::new),
-            };
-            let (public_key, signature) = (row.get(3)?, row.get(4)?);
-            Ok((row.get(0)?, Self { run_id: run.clone(), link, public_key, signature }))
+            "SELECT number, head_seq, head_hash, public_key, signature FROM runs WHERE id = ?1";
+        db.one(query, &values![run], |row| {
+            let hash = row.maybe_bytes(2).map(|_| Digest::new(row.text(2)));
+            let (link, run_id) = (Link { seq: row.count(1), hash }, run.clone());
+            (row.int(0), Self { run_id, link, public_key: row.text(3), signature: row.text(4) })
         })
     }
 
-    pub(crate) fn store(&self, db: &Connection) -> rusqlite::Result<()> {
-        let update = "UPDATE runs SET head_seq = ?, head_hash = ?, public_key = ?, signature = ? WHERE id = ?";
+    pub(crate) fn store(&self, tx: &Tx<'_>) -> Result<()> {
+        let update =
+            "UPDATE runs SET head_seq = ?1, head_hash = ?2, public_key = ?3, signature = ?4
+                      WHERE id = ?5";
         let Self { run_id, link, public_key, signature } = self;
-        let (seq, hash) = (link.seq.cast_signed(), link.hash.as_ref().map(Digest::as_str));
-        let values = params![seq, hash, public_key, signature, run_id.as_str()];
-        db.prepare_cached(update)?.execute(values).map(drop)
+        let hash = link.hash.as_ref().map(Digest::as_str);
+        tx.send(update, &values![link.seq, hash, public_key, signature, run_id])
     }
 }
 

@@ -9,11 +9,14 @@ mod blobs;
 mod bundle;
 mod canonical;
 mod check;
+mod copy;
+mod db;
 mod first;
 mod forget;
 mod head;
 mod history;
 mod key;
+mod keyring;
 mod landmark;
 mod lessons;
 mod memory;
@@ -23,20 +26,23 @@ mod records;
 mod schema;
 mod verify;
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use provost_core::{Error, Result};
-use rusqlite::Connection;
+use provost_core::Result;
 
 pub use self::append::Append;
 pub use self::bundle::verify_bundle;
 pub use self::check::{Ending, Problem, Verified};
+pub use self::copy::Copied;
+use self::db::Db;
+pub use self::db::is_corruption;
+pub use self::db::postgres::{DATABASE_URL, Database};
 use self::head::Head;
 pub use self::head::Link;
 pub use self::history::{Holding, Merged};
 pub use self::key::{PrivateKey, PublicKey};
+use self::keyring::Keyring;
 pub use self::memory::Pending;
 pub use self::money::{Applicant, Ticket};
 pub use self::read::{Filter, RunRow};
@@ -45,18 +51,12 @@ pub use self::records::Record;
 /// How long a writer waits for another process's transaction.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-const CORRUPT: &str = "restore the file from a backup, or move it away to start a new one";
-
-/// Whether `error` says that the ledger's file is damaged.
-pub fn is_corruption(error: &Error) -> bool {
-    error.hint.as_deref() == Some(CORRUPT)
-}
-
 /// One connection to a ledger. Each thread opens its own.
 pub struct Ledger {
-    db: Connection,
-    path: PathBuf,
-    key: OnceCell<PrivateKey>,
+    db: Db,
+    keys: Keyring,
+    /// The folder of the heads that this machine signed.
+    landmarks: PathBuf,
     /// The head that this connection signed or checked last, and need not check again.
     known: Option<Head>,
 }
@@ -65,51 +65,29 @@ impl Ledger {
     /// Opens the ledger at `path`, creating or upgrading it if need be. Its key is in the folder
     /// `keys` beside it.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut db = Connection::open(path).or_fault(path)?;
-        db.busy_timeout(PATIENCE).or_fault(path)?;
-        schema::prepare(&mut db, path)?;
-        Ok(Self { db, path: path.to_owned(), key: OnceCell::new(), known: None })
+        let (keys, landmarks) = (path.with_file_name("keys"), path.with_file_name("heads"));
+        Ok(Self { db: Db::sqlite(path)?, keys: Keyring::new(keys), landmarks, known: None })
+    }
+
+    /// The same for a ledger that machines share. This machine's key is in `keys` in `dir`.
+    pub fn connect(database: &Database, dir: &Path) -> Result<Self> {
+        let (keys, landmarks) = (dir.join("keys"), dir.join("shared-heads"));
+        Ok(Self { db: Db::postgres(database)?, keys: Keyring::new(keys), landmarks, known: None })
+    }
+
+    /// Whether other machines may use it.
+    pub fn is_shared(&self) -> bool {
+        self.db.is_shared()
     }
 
     /// The same ledger, signing with `key`. Its own is then neither read nor made.
     #[must_use]
     pub fn signing_with(self, key: PrivateKey) -> Self {
-        Self { key: key.into(), ..self }
+        Self { keys: self.keys.with_own(key), ..self }
     }
 
-    /// The key that checks this ledger's records. The pair is made on first use.
+    /// The key that checks what this machine signs. The pair is made on first use.
     pub fn public_key(&self) -> Result<PublicKey> {
-        self.key().map(PrivateKey::public)
-    }
-
-    fn key(&self) -> Result<&PrivateKey> {
-        load_key(&self.key, &self.path)
-    }
-}
-
-fn load_key<'a>(cell: &'a OnceCell<PrivateKey>, ledger: &Path) -> Result<&'a PrivateKey> {
-    if let Some(key) = cell.get() {
-        return Ok(key);
-    }
-    let key = PrivateKey::open(&ledger.with_file_name("keys"))?;
-    Ok(cell.get_or_init(|| key))
-}
-
-/// Words a failure of the database for its user.
-trait OrFault<T> {
-    fn or_fault(self, ledger: &Path) -> Result<T>;
-}
-
-impl<T> OrFault<T> for rusqlite::Result<T> {
-    fn or_fault(self, ledger: &Path) -> Result<T> {
-        use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
-        self.map_err(|cause| {
-            let hint = match cause.sqlite_error_code() {
-                Some(DiskFull) => "free some space, for instance with `provost gc`",
-                Some(DatabaseCorrupt | NotADatabase) => CORRUPT,
-                _ => "check that its folder is writable and has space, or set PROVOST_HOME to another",
-            };
-            Error::machine(format!("cannot use the ledger: {cause}")).at(ledger, None).hint(hint)
-        })
+        self.keys.own().map(PrivateKey::public)
     }
 }

@@ -12,9 +12,12 @@ use provost_core::event::{Entry, Event};
 use provost_core::id::{LaneName, RunId};
 use provost_core::money::Usd;
 use provost_core::state::Spend;
-use rusqlite::{Connection, Row, TransactionBehavior, params};
 
-use crate::{Append, Ledger, OrFault};
+use crate::db::{Lock, Row, Tx, values};
+use crate::{Append, Filter, Ledger};
+
+/// In seconds. No older call counts against today, in any zone.
+const TWO_DAYS: i64 = 2 * 86_400;
 
 /// A waiting call's place in the line of all runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +40,7 @@ pub struct Applicant<'a> {
 impl Append<'_> {
     /// The money under each cap that `call` falls under.
     pub fn pots(&self, call: &Applicant<'_>) -> Result<Vec<Pot>> {
-        pots(&self.tx, &self.run, call).or_fault(self.path)
+        pots(&self.tx, &self.run, call)
     }
 
     /// Fits a call under its caps. One that has to wait gets or keeps a place in the line, and any
@@ -48,86 +51,86 @@ impl Append<'_> {
             call.ticket.map(|ticket| self.leave_line(ticket)).transpose()?;
             return Ok((fit, None));
         };
-        let (ticket, claim) = (call.ticket.map(|ticket| ticket.0), claim.nanos().cast_signed());
-        // A claim that has not changed writes nothing, so waiting costs the disk no sync.
-        let wait = "INSERT INTO waiting VALUES (?1, ?2, ?3, ?4)
-                    ON CONFLICT DO UPDATE SET nanos = ?4 WHERE nanos != ?4";
-        let row = params![ticket, self.run.as_str(), call.lane.as_str(), claim];
-        self.tx.execute(wait, row).or_fault(self.path)?;
-        Ok((fit, Some(Ticket(ticket.unwrap_or_else(|| self.tx.last_insert_rowid())))))
+        if let Some(Ticket(ticket)) = call.ticket {
+            // A claim that has not changed writes nothing, so waiting costs the disk no sync.
+            let keep = "INSERT INTO waiting VALUES (?1, ?2, ?3, ?4)
+                        ON CONFLICT (ticket) DO UPDATE SET nanos = ?4 WHERE waiting.nanos != ?4";
+            self.tx.send(keep, &values![ticket, &self.run, call.lane.as_str(), claim.nanos()])?;
+            return Ok((fit, call.ticket));
+        }
+        let join = "INSERT INTO waiting (run, lane, nanos) VALUES (?1, ?2, ?3) RETURNING ticket";
+        let row = values![&self.run, call.lane.as_str(), claim.nanos()];
+        Ok((fit, self.tx.one(join, &row, |row| Ticket(row.int(0)))?))
     }
 
     /// Gives up a call's place.
     pub fn leave_line(&self, Ticket(ticket): Ticket) -> Result<()> {
-        self.tx
-            .execute("DELETE FROM waiting WHERE ticket = ?", [ticket])
-            .map(drop)
-            .or_fault(self.path)
+        self.tx.send("DELETE FROM waiting WHERE ticket = ?1", &values![ticket])
     }
 }
 
 impl Ledger {
     /// What the caps of days count for `run`. It is kept beside the events, and must agree with them.
     pub fn charged(&self, run: &RunId) -> Result<Usd> {
-        let sum = "SELECT coalesce(sum(nanos), 0) FROM charges WHERE run = ?";
-        let nanos = self.db.query_row(sum, [run.as_str()], |row| row.get::<_, i64>(0));
-        Ok(Usd::from_nanos(nanos.or_fault(&self.path)?.cast_unsigned()))
+        let sum = "SELECT CAST(coalesce(sum(nanos), 0) AS bigint) FROM charges WHERE run = ?1";
+        let nanos = self.db.one(sum, &values![run], |row| row.count(0))?;
+        Ok(Usd::from_nanos(nanos.unwrap_or_default()))
     }
 
     /// Builds the charges of all runs anew from their events. Those of forgotten runs stay for as
     /// long as they can count against a day.
     pub fn recount(&mut self) -> Result<()> {
-        recount(&mut self.db).or_fault(&self.path)
-    }
-}
-
-fn recount(db: &mut Connection) -> rusqlite::Result<()> {
-    let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let stale = "DELETE FROM charges WHERE second < unixepoch('now', '-2 days')
-                 OR run IN (SELECT id FROM runs)";
-    tx.execute(stale, [])?;
-    let calls = r#"SELECT body FROM events INDEXED BY decisive_events WHERE NOT trace
-                   AND (instr(body, '"kind":"model_call"') OR instr(body, '"kind":"receipt"'))
-                   ORDER BY run, seq"#;
-    for body in tx.prepare(calls)?.query_map([], |row| row.get::<_, String>(0))? {
-        // Damage is for `verify` to name.
-        if let Ok(entry) = serde_json::from_str(&body?) {
-            note(&tx, &entry)?;
+        let tx = self.db.write(Lock::All)?;
+        let stale = "DELETE FROM charges WHERE second < ?1 OR run IN (SELECT id FROM runs)";
+        tx.send(stale, &values![Timestamp::now().as_second() - TWO_DAYS])?;
+        let calls = |body: &str| {
+            body.contains(r#""kind":"model_call""#) || body.contains(r#""kind":"receipt""#)
+        };
+        for run in self.runs("")? {
+            self.read_stored(&run.id, &Filter::default(), |_, body| {
+                // Damage is for `verify` to name.
+                let body = str::from_utf8(body).ok().filter(|body| calls(body));
+                let entry = body.and_then(|body| serde_json::from_str(body).ok());
+                entry.map_or(Ok(()), |entry| note(&tx, &entry))
+            })?;
         }
+        tx.commit()
     }
-    tx.commit()
 }
 
 /// Keeps the tables in step with an entry. A call counts on the day on which it went out.
-pub(crate) fn note(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
-    let (run, nanos) = (entry.run_id.as_str(), |usd: &Usd| usd.nanos().cast_signed());
+pub(crate) fn note(tx: &Tx<'_>, entry: &Entry) -> Result<()> {
+    let run = &entry.run_id;
     match &entry.event {
-        Event::ModelCall { call, reserved_usd, .. } => {
-            db.prepare_cached("INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, TRUE)")?.execute(
-                params![run, call.0.cast_signed(), entry.time.as_second(), nanos(reserved_usd)],
-            )
-        }
-        Event::Receipt(receipt) => db
-            .prepare_cached(
-                "UPDATE charges SET nanos = ?, open = FALSE WHERE run = ? AND call = ?",
-            )?
-            .execute(params![nanos(&receipt.cost_usd), run, receipt.call.0.cast_signed()]),
+        Event::ModelCall { call, reserved_usd, .. } => tx.send(
+            "INSERT INTO charges VALUES (?1, ?2, ?3, ?4, TRUE)
+             ON CONFLICT (run, call) DO UPDATE SET second = ?3, nanos = ?4, open = TRUE",
+            &values![run, call.0, entry.time.as_second(), reserved_usd.nanos()],
+        ),
+        Event::Receipt(receipt) => tx.send(
+            "UPDATE charges SET nanos = ?1, open = FALSE WHERE run = ?2 AND call = ?3",
+            &values![receipt.cost_usd.nanos(), run, receipt.call.0],
+        ),
         Event::RunResumed { .. } | Event::RunPaused { .. } | Event::RunEnded { .. } => {
-            db.execute("DELETE FROM waiting WHERE run = ?", [run])
+            tx.send("DELETE FROM waiting WHERE run = ?1", &values![run])
         }
-        _ => return Ok(()),
+        _ => Ok(()),
     }
-    .map(drop)
 }
 
-fn pots(db: &Connection, run: &RunId, call: &Applicant<'_>) -> rusqlite::Result<Vec<Pot>> {
+fn pots(tx: &Tx<'_>, run: &RunId, call: &Applicant<'_>) -> Result<Vec<Pot>> {
     let Applicant { spend, lane, now, ticket, is_driven } = call;
     let mut seen = HashMap::from([(run.clone(), true)]);
     let mut lives = |run: &RunId| *seen.entry(run.clone()).or_insert_with(|| is_driven(run));
-    let ahead: Vec<(RunId, Usd, String)> = db
-        .prepare_cached("SELECT run, nanos, lane FROM waiting WHERE ticket < ?")?
-        .query_map([ticket.map_or(i64::MAX, |ticket| ticket.0)], share)?
-        .collect::<Result<_, _>>()?;
+    // The run's own caps are safe under the lock on its chain. A day's is shared.
+    if spend.limit(&Cap::Day(now.date())).is_some() {
+        tx.lock("day")?;
+    }
+    let ahead = tx.all(
+        "SELECT run, nanos, lane FROM waiting WHERE ticket < ?1",
+        &values![ticket.map_or(i64::MAX, |ticket| ticket.0)],
+        |row| share(&row, row.text(2)),
+    )?;
     let own = || ahead.iter().filter(|(other, ..)| other == run);
 
     let mut pots = Vec::new();
@@ -144,12 +147,12 @@ fn pots(db: &Connection, run: &RunId, call: &Applicant<'_>) -> rusqlite::Result<
                 let claims = ahead.iter().filter(|it| lives(&it.0));
                 let (mut spent, mut held) = (Usd::ZERO, claims.map(|it| it.1).sum());
                 let dawn = now.start_of_day().map_or(Timestamp::MIN, |dawn| dawn.timestamp());
-                let today = "SELECT run, sum(nanos), open FROM charges INDEXED BY charges_by_time
-                             WHERE second >= ? GROUP BY run, open";
-                for charge in
-                    db.prepare_cached(today)?.query_map([dawn.as_second()], share::<bool>)?
-                {
-                    let (run, amount, open) = charge?;
+                let today = "SELECT run, CAST(sum(nanos) AS bigint), open
+                             FROM charges INDEXED BY charges_by_time
+                             WHERE second >= ?1 GROUP BY run, open";
+                let charges =
+                    tx.all(today, &values![dawn.as_second()], |it| share(&it, it.flag(2)))?;
+                for (run, amount, open) in charges {
                     *(if open && lives(&run) { &mut held } else { &mut spent }) += amount;
                 }
                 (spent, held)
@@ -160,8 +163,7 @@ fn pots(db: &Connection, run: &RunId, call: &Applicant<'_>) -> rusqlite::Result<
     Ok(pots)
 }
 
-/// Reads a run, an amount and one more column.
-fn share<T: rusqlite::types::FromSql>(row: &Row<'_>) -> rusqlite::Result<(RunId, Usd, T)> {
-    let amount = Usd::from_nanos(row.get::<_, i64>(1)?.cast_unsigned());
-    Ok((RunId::new(row.get::<_, String>(0)?), amount, row.get(2)?))
+/// The run and the amount that a row begins with, and `more`.
+fn share<T>(row: &Row<'_>, more: T) -> (RunId, Usd, T) {
+    (RunId::new(row.text(0)), Usd::from_nanos(row.count(1)), more)
 }

@@ -1,15 +1,18 @@
 //! Finds runs and reads their events, in constant memory.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use provost_core::event::Entry;
 use provost_core::id::{RunId, TaskId};
 use provost_core::{Error, Result};
-use rusqlite::{Connection, params};
 
-use crate::{Ledger, OrFault};
+use crate::Ledger;
+use crate::db::{Db, Row, values};
+
+/// How many events a shared ledger is asked for at once.
+const BATCH: i64 = 2000;
 
 /// Which of a run's events to read.
 #[derive(Debug, Clone, Default)]
@@ -31,25 +34,39 @@ pub struct RunRow {
     pub repository: PathBuf,
 }
 
+/// An event as the store has it.
+pub(crate) struct Stored<'a>(Row<'a>);
+
+impl Stored<'_> {
+    pub(crate) fn seq(&self) -> u64 {
+        self.0.count(0)
+    }
+
+    pub(crate) fn body(&self) -> &[u8] {
+        self.0.bytes(1)
+    }
+
+    /// Whether the columns that find it say what `entry` does.
+    pub(crate) fn is_filed_as(&self, entry: &Entry) -> bool {
+        let task = entry.task_id.as_ref().map(|task| task.as_str().as_bytes());
+        (self.seq(), self.0.maybe_bytes(2), self.0.flag(3))
+            == (entry.seq, task, entry.event.is_trace())
+    }
+}
+
 impl Ledger {
     /// The runs whose ids begin with `prefix`, newest first.
     pub fn runs(&self, prefix: &str) -> Result<Vec<RunRow>> {
         let query = "SELECT id, repository FROM runs WHERE substr(id, 1, length(?1)) = ?1 ORDER BY number DESC";
-        let row = |row: &rusqlite::Row<'_>| {
-            Ok(RunRow {
-                id: RunId::new(row.get::<_, String>(0)?),
-                repository: OsString::from_vec(row.get(1)?).into(),
-            })
-        };
-        self.db
-            .prepare(query)
-            .and_then(|mut query| query.query_map([prefix], row)?.collect())
-            .or_fault(&self.path)
+        self.db.all(query, &values![prefix], |row| RunRow {
+            id: RunId::new(row.text(0)),
+            repository: OsStr::from_bytes(row.bytes(1)).into(),
+        })
     }
 
     /// Visits a run's entries in order.
     pub fn read(&self, run: &RunId, filter: &Filter, visit: impl FnMut(Entry)) -> Result<()> {
-        entries(&self.db, &self.path, run, filter, visit)
+        entries(&self.db, run, filter, visit)
     }
 
     /// Visits a run's events in order, as their number and the very bytes that are hashed.
@@ -57,37 +74,43 @@ impl Ledger {
         &self,
         run: &RunId,
         filter: &Filter,
-        visit: impl FnMut(u64, &[u8]) -> Result<()>,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        stored(&self.db, &self.path, run, filter, visit)
+        stored(&self.db, run, filter, |event| visit(event.seq(), event.body()))
     }
 }
 
 pub(crate) fn entries(
-    db: &Connection,
-    path: &Path,
+    db: &Db,
     run: &RunId,
     filter: &Filter,
     mut visit: impl FnMut(Entry),
 ) -> Result<()> {
-    stored(db, path, run, filter, |seq, body| {
-        visit(serde_json::from_slice(body).map_err(|cause| {
-            Error::machine(format!("cannot read event {seq} of run {run}: {cause}"))
-                .at(path, None)
-                .hint(format!(
-                    "`provost verify {run}` tells whether it is damaged; if not, upgrade Provost"
-                ))
-        })?);
-        Ok(())
+    stored(db, run, filter, |event| parse(db, run, event.seq(), event.body()).map(&mut visit))
+}
+
+pub(crate) fn parse(db: &Db, run: &RunId, seq: u64, body: &[u8]) -> Result<Entry> {
+    serde_json::from_slice(body).map_err(|cause| {
+        Error::machine(format!("cannot read event {seq} of run {run}: {cause}"))
+            .at(db.place(), None)
+            .hint(format!(
+                "`provost verify {run}` tells whether it is damaged; if not, upgrade Provost"
+            ))
     })
 }
 
-fn stored(
-    db: &Connection,
-    path: &Path,
+/// The bytes of one event.
+pub(crate) fn body(db: &Db, run: &RunId, seq: u64) -> Result<Option<Vec<u8>>> {
+    let query =
+        "SELECT body FROM events WHERE run = (SELECT number FROM runs WHERE id = ?1) AND seq = ?2";
+    db.one(query, &values![run, seq], |row| row.bytes(0).to_vec())
+}
+
+pub(crate) fn stored(
+    db: &Db,
     run: &RunId,
     filter: &Filter,
-    mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    mut visit: impl FnMut(Stored<'_>) -> Result<()>,
 ) -> Result<()> {
     // Spelled out, and not left to parameters, so that SQLite can use the partial indexes.
     let of_task = if filter.task.is_some() { "task = ?3" } else { "?3 IS NULL" };
@@ -97,16 +120,20 @@ fn stored(
         (false, Some(_)) => ("INDEXED BY task_events", "AND NOT trace"),
     };
     let query = format!(
-        "SELECT seq, body FROM events {index}
-         WHERE run = (SELECT number FROM runs WHERE id = ?1) AND seq > ?2 AND {of_task} {decisive} ORDER BY seq"
+        "SELECT seq, body, task, trace FROM events {index}
+         WHERE run = (SELECT number FROM runs WHERE id = ?1) AND seq > ?2 AND {of_task} {decisive}
+         ORDER BY seq LIMIT ?4"
     );
-    let mut query = db.prepare_cached(&query).or_fault(path)?;
     let task = filter.task.as_ref().map(TaskId::as_str);
-    let mut rows =
-        query.query(params![run.as_str(), filter.after.cast_signed(), task]).or_fault(path)?;
-    while let Some(row) = rows.next().or_fault(path)? {
-        let seq = row.get::<_, i64>(0).or_fault(path)?.cast_unsigned();
-        visit(seq, row.get_ref(1).or_fault(path)?.as_bytes().unwrap_or_default())?;
+    let (mut after, most) = (filter.after, if db.is_shared() { BATCH } else { i64::MAX });
+    loop {
+        let mut seen = 0;
+        db.each(&query, &values![run, after, task, most], |row| {
+            (after, seen) = (row.count(0), seen + 1);
+            visit(Stored(row))
+        })?;
+        if seen < most {
+            return Ok(());
+        }
     }
-    Ok(())
 }

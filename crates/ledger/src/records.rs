@@ -2,11 +2,11 @@
 
 use jiff::{SignedDuration, Timestamp};
 use provost_core::{Doing, Result};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Ledger, OrFault};
+use crate::Ledger;
+use crate::db::{Db, Lock, Tx, values};
 
 /// A kind of record. It is a stored format: a field may be added with a default.
 pub trait Record: Serialize + DeserializeOwned {
@@ -21,21 +21,12 @@ pub trait Record: Serialize + DeserializeOwned {
 impl Ledger {
     /// The record under `key`.
     pub fn record<R: Record>(&self, key: &str) -> Result<Option<R>> {
-        body::<R>(&self.db, key).or_fault(&self.path)?.as_deref().map(decode).transpose()
+        one(&self.db, key)
     }
 
     /// The records whose keys begin with `prefix`, oldest first.
     pub fn records<R: Record>(&self, prefix: &str) -> Result<Vec<(String, R)>> {
-        let query = "SELECT key, body FROM records
-                     WHERE kind = ?1 AND substr(key, 1, length(?2)) = ?2 AND expires > ?3
-                     ORDER BY number";
-        let wanted = params![R::KIND, prefix, Timestamp::now().as_second()];
-        let rows: rusqlite::Result<Vec<(String, String)>> =
-            self.db.prepare_cached(query).and_then(|mut query| {
-                query.query_map(wanted, |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-            });
-        let rows = rows.or_fault(&self.path)?.into_iter();
-        rows.map(|(key, body)| Ok((key, decode(&body)?))).collect()
+        all(&self.db, prefix)
     }
 
     /// Adds, changes or removes the record under `key`, in a transaction that no other writer can
@@ -45,59 +36,69 @@ impl Ledger {
         key: &str,
         change: impl FnOnce(&mut Option<R>) -> Result<T>,
     ) -> Result<T> {
-        let path = &self.path;
-        let tx =
-            self.db.transaction_with_behavior(TransactionBehavior::Immediate).or_fault(path)?;
-        let old = body::<R>(&tx, key).or_fault(path)?;
-        let mut record = old.as_deref().map(decode).transpose()?;
-        let answer = change(&mut record)?;
-        let new = record.as_ref().map(encode).transpose()?;
-        if new != old {
-            store::<R>(&tx, key, new.as_deref()).or_fault(path)?;
-        }
-        tx.commit().or_fault(path).map(|()| answer)
+        revise(&self.db, key, change)
     }
 
     /// Adds a record whose key is the next number of its kind, and returns that number.
     pub fn add_record<R: Record>(&mut self, record: &R) -> Result<u64> {
-        let (body, db) = (encode(record)?, &mut self.db);
-        let mut add = || {
-            let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let number = next_number::<R>(&tx)?;
-            store::<R>(&tx, &number.to_string(), Some(&body))?;
-            tx.commit().map(|()| number.cast_unsigned())
-        };
-        add().or_fault(&self.path)
+        let tx = self.db.write(Lock::On(R::KIND))?;
+        let number = next_number::<R>(&tx)?;
+        store::<R>(&tx, &number.to_string(), Some(&encode(record)?))?;
+        tx.commit().map(|()| number.cast_unsigned())
     }
 }
 
-fn body<R: Record>(db: &Connection, key: &str) -> rusqlite::Result<Option<String>> {
-    db.prepare_cached("SELECT body FROM records WHERE kind = ? AND key = ? AND expires > ?")?
-        .query_row(params![R::KIND, key, Timestamp::now().as_second()], |row| row.get(0))
-        .optional()
+pub(crate) fn one<R: Record>(db: &Db, key: &str) -> Result<Option<R>> {
+    body::<R>(db, key)?.as_deref().map(decode).transpose()
 }
 
-fn next_number<R: Record>(db: &Connection) -> rusqlite::Result<i64> {
-    db.prepare_cached("SELECT coalesce(max(number), 0) + 1 FROM records WHERE kind = ?")?
-        .query_row([R::KIND], |row| row.get(0))
+pub(crate) fn all<R: Record>(db: &Db, prefix: &str) -> Result<Vec<(String, R)>> {
+    let query = "SELECT key, body FROM records
+                 WHERE kind = ?1 AND substr(key, 1, length(?2)) = ?2 AND expires > ?3
+                 ORDER BY number";
+    let wanted = values![R::KIND, prefix, Timestamp::now().as_second()];
+    db.all(query, &wanted, |row| Ok((row.text(0), decode(&row.text(1))?)))?.into_iter().collect()
 }
 
-fn store<R: Record>(db: &Connection, key: &str, body: Option<&str>) -> rusqlite::Result<()> {
+pub(crate) fn revise<R: Record, T>(
+    db: &Db,
+    key: &str,
+    change: impl FnOnce(&mut Option<R>) -> Result<T>,
+) -> Result<T> {
+    let tx = db.write(Lock::On(R::KIND))?;
+    let old = body::<R>(&tx, key)?;
+    let mut record = old.as_deref().map(decode).transpose()?;
+    let answer = change(&mut record)?;
+    let new = record.as_ref().map(encode).transpose()?;
+    if new != old {
+        store::<R>(&tx, key, new.as_deref())?;
+    }
+    tx.commit().map(|()| answer)
+}
+
+fn body<R: Record>(db: &Db, key: &str) -> Result<Option<String>> {
+    let query = "SELECT body FROM records WHERE kind = ?1 AND key = ?2 AND expires > ?3";
+    db.one(query, &values![R::KIND, key, Timestamp::now().as_second()], |row| row.text(0))
+}
+
+fn next_number<R: Record>(db: &Db) -> Result<i64> {
+    let query = "SELECT coalesce(max(number), 0) FROM records WHERE kind = ?1";
+    Ok(db.one(query, &values![R::KIND], |row| row.int(0))?.unwrap_or_default() + 1)
+}
+
+fn store<R: Record>(tx: &Tx<'_>, key: &str, body: Option<&str>) -> Result<()> {
     let Some(body) = body else {
-        return db
-            .execute("DELETE FROM records WHERE kind = ? AND key = ?", [R::KIND, key])
-            .map(drop);
+        return tx.send("DELETE FROM records WHERE kind = ?1 AND key = ?2", &values![R::KIND, key]);
     };
-    let (now, number) = (Timestamp::now().as_second(), next_number::<R>(db)?);
+    let (now, number) = (Timestamp::now().as_second(), next_number::<R>(tx)?);
     let expires = R::LIFE.map_or(i64::MAX, |life| now + life.as_secs());
-    db.prepare_cached("DELETE FROM records WHERE kind = ? AND expires <= ?")?
-        .execute(params![R::KIND, now])?;
+    tx.send("DELETE FROM records WHERE kind = ?1 AND expires <= ?2", &values![R::KIND, now])?;
     let upsert = "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5)
                   ON CONFLICT (kind, key) DO UPDATE SET expires = ?4, body = ?5";
-    db.prepare_cached(upsert)?.execute(params![R::KIND, number, key, expires, body])?;
+    tx.send(upsert, &values![R::KIND, number, key, expires, body])?;
     if let Some(most) = R::MOST {
-        db.prepare_cached("DELETE FROM records WHERE kind = ? AND number < ?")?
-            .execute(params![R::KIND, next_number::<R>(db)? - i64::from(most)])?;
+        let first = next_number::<R>(tx)? - i64::from(most);
+        tx.send("DELETE FROM records WHERE kind = ?1 AND number < ?2", &values![R::KIND, first])?;
     }
     Ok(())
 }

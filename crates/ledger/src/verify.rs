@@ -3,20 +3,19 @@
 use provost_core::event::Entry;
 use provost_core::id::{RunId, TaskId};
 use provost_core::{Error, Result};
-use rusqlite::Transaction;
 
 use crate::check::{Checker, Verified};
+use crate::db::values;
 use crate::head::Head;
 use crate::landmark::Landmark;
-use crate::{Filter, Ledger, OrFault, PublicKey};
+use crate::{Filter, Ledger, PublicKey, read};
 
 impl Ledger {
-    /// Checks the record of `run` against the `trusted` key, or else this ledger's own.
+    /// Checks the record of `run` against the `trusted` key, or else those that this ledger trusts.
     pub fn verify(&self, run: &RunId, trusted: Option<&PublicKey>) -> Result<Verified> {
-        let landmark = Landmark::read(&self.path, run);
-        let _snapshot = self.snapshot()?;
-        let trusted = trusted.cloned().map_or_else(|| self.public_key(), Ok)?;
-        let mut found = self.check(run, &trusted, |checker, entry| {
+        let landmark = Landmark::read(&self.landmarks, run);
+        let _snapshot = self.db.snapshot()?;
+        let mut found = self.check(run, trusted, |checker, entry| {
             for digest in entry.event.blobs() {
                 if self.intact_blob(digest)?.is_none() {
                     checker.bad_blob(digest);
@@ -24,47 +23,56 @@ impl Ledger {
             }
             Ok(())
         })?;
-        let (_, head) = Head::load(&self.db, run).or_fault(&self.path)?;
-        found.problems.extend(landmark.and_then(|mark| mark.lost(&head)));
+        // In a shared ledger, damage that has been named also moves the landmark's event.
+        if let Some(mark) = landmark.filter(|_| found.problems.is_empty() || !self.db.is_shared()) {
+            found.problems.extend(mark.lost(&self.db, &Head::load(&self.db, run)?.1)?);
+        }
+        if let (Some(signer), None, true) = (&found.signer, trusted, found.problems.is_empty())
+            && !self.keys.knows(signer)?
+        {
+            found.warnings.push(format!(
+                "only the ledger vouches for the key {} that signed last; pin your team's keys in {}",
+                signer.id(),
+                self.trusted_keys_dir().display()
+            ));
+        }
         Ok(found)
-    }
-
-    /// Holds the ledger still for this connection, so that a live run's head fits its events.
-    pub(crate) fn snapshot(&self) -> Result<Transaction<'_>> {
-        self.db.unchecked_transaction().or_fault(&self.path)
     }
 
     /// Checks all but the blobs, and visits the events up to any damage.
     pub(crate) fn check(
         &self,
         run: &RunId,
-        trusted: &PublicKey,
+        trusted: Option<&PublicKey>,
         mut visit: impl FnMut(&mut Checker, &Entry) -> Result<()>,
     ) -> Result<Verified> {
-        let (number, head) = Head::load(&self.db, run).or_fault(&self.path)?;
+        let keys = trusted.map_or_else(|| self.keys.all(&self.db), |key| Ok(vec![key.clone()]))?;
+        let (number, head) = Head::load(&self.db, run)?;
+        let expected = head.signer().filter(|key| keys.contains(key)).or(keys.first().cloned());
         let mut checker = Checker::new(head);
-        self.read_stored(run, &Filter { trace: true, ..Filter::default() }, |seq, body| {
-            let Some(entry) = checker.event(body) else { return Ok(()) };
-            if seq != entry.seq || !self.is_filed_right(number, &entry).or_fault(&self.path)? {
+        read::stored(&self.db, run, &Filter { trace: true, ..Filter::default() }, |stored| {
+            let Some(entry) = checker.event(stored.body()) else { return Ok(()) };
+            // No hash covers the columns and indexes that find an event, yet they decide what a
+            // run's state sees.
+            if !stored.is_filed_as(&entry) || !self.is_indexed(number, &entry)? {
                 checker.misfiled();
             }
             visit(&mut checker, &entry)
         })?;
-        Ok(checker.finish(Some(trusted)))
+        Ok(Verified { trusted: keys, ..checker.finish(expected.as_ref()) })
     }
 
-    /// No hash covers the columns and indexes that find an event, yet they decide what a run's
-    /// state sees.
-    fn is_filed_right(&self, run: i64, entry: &Entry) -> rusqlite::Result<bool> {
-        let query = if entry.event.is_trace() {
-            "SELECT 1 FROM events WHERE run = ?1 AND seq = ?2 AND task IS ?3 AND trace"
-        } else {
-            "SELECT 1 FROM events AS a INDEXED BY decisive_events, events AS b INDEXED BY task_events
-             WHERE a.run = ?1 AND a.seq = ?2 AND a.task IS ?3 AND NOT a.trace
-               AND b.run = ?1 AND b.seq = ?2 AND b.task IS ?3 AND NOT b.trace AND a.rowid = b.rowid"
-        };
+    /// Whoever can write a file can edit its indexes. PostgreSQL lets no client do that.
+    fn is_indexed(&self, run: i64, entry: &Entry) -> Result<bool> {
+        if entry.event.is_trace() || self.db.is_shared() {
+            return Ok(true);
+        }
+        let query = "
+            SELECT 1 FROM events AS a INDEXED BY decisive_events, events AS b INDEXED BY task_events
+            WHERE a.run = ?1 AND a.seq = ?2 AND a.task IS ?3 AND NOT a.trace
+              AND b.run = ?1 AND b.seq = ?2 AND b.task IS ?3 AND NOT b.trace AND a.rowid = b.rowid";
         let task = entry.task_id.as_ref().map(TaskId::as_str);
-        self.db.prepare_cached(query)?.exists((run, entry.seq.cast_signed(), task))
+        Ok(self.db.one(query, &values![run, entry.seq, task], |_| ())?.is_some())
     }
 }
 

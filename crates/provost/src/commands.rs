@@ -20,6 +20,7 @@ mod init;
 mod job;
 mod key;
 mod knowledge;
+mod ledger;
 mod log;
 mod login;
 mod logout;
@@ -105,6 +106,7 @@ pub(crate) enum Command {
     Doctor(doctor::Args),
     Audit(audit::Args),
     Gc(gc::Args),
+    Ledger(ledger::Args),
 }
 
 impl Command {
@@ -157,6 +159,7 @@ impl Command {
             Self::Doctor(args) => args.run(context),
             Self::Audit(args) => args.run(context),
             Self::Gc(args) => args.run(context),
+            Self::Ledger(args) => args.run(context),
         }
     }
 }

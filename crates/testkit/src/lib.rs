@@ -4,9 +4,11 @@
 
 mod clerk;
 mod embedder;
+mod postgres;
 pub mod real;
 mod repo;
 
 pub use clerk::Clerk;
 pub use embedder::write_embedder;
+pub use postgres::Postgres;
 pub use repo::Repo;

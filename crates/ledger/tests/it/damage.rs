@@ -1,10 +1,8 @@
 //! Someone who can write to the ledger, but has no key.
 
-use provost_core::event::Event;
 use provost_core::id::Digest;
-use provost_core::mask::Masker;
 
-use crate::{Fixture, messages};
+use crate::{Fixture, messages, notice};
 
 const BODIES: [&str; 4] = ["one", "two", "three", "four"];
 
@@ -27,29 +25,29 @@ fn damage_is_named_at_its_event_and_outlasts_an_append() {
         (edit(2, r#""seq":2"#, r#""seq":9"#), "event 2 was changed"),
         (edit(2, r#""text":""#, r#""text":"0"#), "event 2 was changed"),
         (edit(2, "{", "["), "event 2 was changed"),
-        (sql("UPDATE events SET trace = 1 WHERE seq = 2"), "event 2 was hidden or misfiled"),
+        (sql("UPDATE events SET trace = TRUE WHERE seq = 2"), "event 2 was hidden or misfiled"),
         (sql("UPDATE events SET task = 'x' WHERE seq = 2"), "event 2 was hidden or misfiled"),
         (sql("UPDATE events SET seq = 0 WHERE seq = 1"), "event 1 was removed"),
         (sql("DELETE FROM events WHERE seq = 2"), "event 2 was removed"),
         (sql(swap), "event 2 was reordered"),
         (sql("DELETE FROM events WHERE seq > 2"), "event 3 "),
         (
-            sql("UPDATE chunks SET zstd = (SELECT zstd FROM chunks WHERE number = 1)"),
+            format!(
+                "UPDATE chunks SET zstd = (SELECT zstd FROM chunks WHERE digest = '{}')",
+                Digest::of("one")
+            ),
             &format!("the blob {} of event 2 is missing or was changed", Digest::of("two")),
         ),
     ];
     for (change, expected) in cases {
         let fixture = Fixture::with(&BODIES);
-        fixture.sql().execute_batch(&change).unwrap();
+        fixture.store.change(&change);
         let mut ledger = fixture.open();
         for _ in 0..2 {
             let found = messages(&ledger.verify(&fixture.run, None).unwrap());
             assert!(found.starts_with(expected) && !found.contains(';'), "{change}: {found}");
             assert!(ledger.write_bundle(&fixture.run, &mut Vec::new()).is_err(), "{change}");
-            let mut append = ledger.append(&fixture.run).unwrap();
-            let event = Event::Notice { text: "more".to_owned() };
-            append.push(None, None, event, &Masker::new([])).unwrap();
-            append.commit().unwrap();
+            notice(&mut ledger, &fixture.run, "more").unwrap();
         }
     }
 }
@@ -60,19 +58,21 @@ fn a_head_that_was_moved_back_is_never_signed() {
     let mut ledger = fixture.open();
     drop(ledger.append(&fixture.run).unwrap());
     let cut = "UPDATE runs SET head_seq = 3,
-                   head_hash = (SELECT body ->> 'prev' FROM events WHERE seq = 4);
+                   head_hash = 'PREV';
                DELETE FROM events WHERE seq = 4";
-    fixture.sql().execute_batch(cut).unwrap();
+    let mut prev = None;
+    ledger.read(&fixture.run, &Default::default(), |entry| prev = entry.prev).unwrap();
+    fixture.store.change(&cut.replace("PREV", prev.unwrap().as_str()));
     let found = ledger.verify(&fixture.run, None).unwrap();
     assert_eq!(messages(&found), "the head's signature is not valid");
     assert!(ledger.append(&fixture.run).is_err());
 }
 
 #[test]
-fn a_forgery_that_is_whole_under_another_key_is_named_and_never_signed() {
+fn a_forgery_that_is_whole_under_another_key_is_named_and_never_signed_in_sqlite() {
     let (genuine, forged) = (Fixture::with(&BODIES), Fixture::with(&["forged"]));
     let forger = forged.open().public_key().unwrap();
-    std::fs::copy(forged.path(), genuine.path()).unwrap();
+    std::fs::copy(forged.store.path(), genuine.store.path()).unwrap();
     let mut ledger = genuine.open();
     let found = messages(&ledger.verify(&genuine.run, None).unwrap());
     assert!(found.starts_with(&format!("the record is signed by another key: {}", forger.id())));
@@ -81,19 +81,14 @@ fn a_forgery_that_is_whole_under_another_key_is_named_and_never_signed() {
 }
 
 #[test]
-fn commits_that_a_damaged_log_drops_are_missed() {
+fn commits_that_a_damaged_log_drops_are_missed_in_sqlite() {
     let (live, crashed) = (Fixture::with(&BODIES), tempfile::TempDir::new().unwrap());
     let mut ledger = live.open();
-    for _ in 0..6 {
-        let mut append = ledger.append(&live.run).unwrap();
-        let event = Event::Notice { text: "more".to_owned() };
-        append.push(None, None, event, &Masker::new([])).unwrap();
-        append.commit().unwrap();
-    }
+    (0..6).for_each(|_| notice(&mut ledger, &live.run, "more").unwrap());
     let mut copy = std::process::Command::new("cp");
     assert!(
         copy.arg("-a")
-            .arg(live.dir.path().join("."))
+            .arg(live.store.dir.path().join("."))
             .arg(crashed.path())
             .status()
             .unwrap()

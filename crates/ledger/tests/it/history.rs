@@ -16,7 +16,19 @@ fn sample(system: &str, cost: f64) -> Sample {
 }
 
 #[test]
-fn a_ledger_of_the_first_format_keeps_its_runs_and_learns_from_them_once() {
+fn a_ledger_of_the_first_format_keeps_its_runs_and_learns_from_them_in_sqlite() {
+    let later = ["samples", "learned", "notes", "proposals", "lessons", "records"];
+    learns_once(
+        &(later.map(|it| format!("DROP TABLE {it};")).concat() + "PRAGMA user_version = 1"),
+    );
+}
+
+#[test]
+fn an_ended_run_is_learned_from_once() {
+    learns_once("");
+}
+
+fn learns_once(change: &str) {
     let fixture = Fixture::with(&["body"]);
     let (failed, going) = (RunId::new("failed"), RunId::new("going"));
     [&failed, &going].into_iter().for_each(|run| fixture.add_run(run, &["body"]));
@@ -28,8 +40,7 @@ fn a_ledger_of_the_first_format_keeps_its_runs_and_learns_from_them_once() {
         }
         append.commit().unwrap();
     }
-    let first_format = "DROP TABLE samples; DROP TABLE learned; DROP TABLE notes; DROP TABLE proposals; DROP TABLE lessons; DROP TABLE records; PRAGMA user_version = 1";
-    fixture.sql().execute_batch(first_format).unwrap();
+    fixture.store.change(change);
 
     let mut ledger = fixture.open();
     assert_eq!(ledger.verify(&fixture.run, None).unwrap().problems, []);
@@ -58,4 +69,5 @@ fn an_import_replaces_its_own_rows_and_the_latest_are_read() {
     assert_eq!(latest, [sample("s", 5.0), sample("s", 3.0)]);
     assert_eq!(ledger.forget_system(&System::new("s")).unwrap(), 3);
     assert_eq!(ledger.holdings().unwrap().len(), 1);
+    assert_eq!(ledger.samples(&[], 9).unwrap(), []);
 }

@@ -1,33 +1,42 @@
-//! Tests of the store, on real files.
+//! Tests of the store, on real files, and with `full-tests` again on a real PostgreSQL.
 
 #![allow(clippy::unwrap_used)]
 
 mod bundles;
+mod copying;
 mod damage;
 mod history;
 mod memory;
 mod money;
 mod records;
+#[cfg(feature = "full-tests")]
+mod shared;
+mod store;
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use provost_core::activity::Activity;
 use provost_core::event::Event;
 use provost_core::id::{Digest, RunId};
 use provost_core::mask::Masker;
 use provost_ledger::{Filter, Ledger, Verified};
-use tempfile::TempDir;
+
+use self::store::Store;
 
 struct Fixture {
-    dir: TempDir,
+    store: Store,
     run: RunId,
 }
 
 impl Fixture {
     /// A ledger whose one run has an output event for each of `bodies`.
     fn with(bodies: &[&str]) -> Self {
-        let fixture = Self { dir: TempDir::new().unwrap(), run: RunId::new("first") };
+        Self::in_store(Store::new(), bodies)
+    }
+
+    fn in_store(store: Store, bodies: &[&str]) -> Self {
+        let fixture = Self { store, run: RunId::new("first") };
         fixture.add_run(&fixture.run, bodies);
         fixture
     }
@@ -49,17 +58,15 @@ impl Fixture {
         append.commit().unwrap();
     }
 
-    fn path(&self) -> PathBuf {
-        self.dir.path().join("ledger.db")
-    }
-
     fn open(&self) -> Ledger {
-        Ledger::open(&self.path()).unwrap()
+        self.store.open()
     }
+}
 
-    fn sql(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.path()).unwrap()
-    }
+fn notice(ledger: &mut Ledger, run: &RunId, text: &str) -> provost_core::Result<()> {
+    let mut append = ledger.append(run)?;
+    append.push(None, None, Event::Notice { text: text.to_owned() }, &Masker::new([]))?;
+    append.commit()
 }
 
 fn messages(found: &Verified) -> String {
@@ -72,14 +79,8 @@ fn writers_in_parallel_make_one_whole_chain() {
     std::thread::scope(|threads| {
         for _ in 0..4 {
             threads.spawn(|| {
-                let (mut ledger, masker) = (fixture.open(), Masker::new([]));
-                for _ in 0..25 {
-                    let mut append = ledger.append(&fixture.run).unwrap();
-                    append
-                        .push(None, None, Event::Notice { text: "hello".to_owned() }, &masker)
-                        .unwrap();
-                    append.commit().unwrap();
-                }
+                let mut ledger = fixture.open();
+                (0..25).for_each(|_| notice(&mut ledger, &fixture.run, "hello").unwrap());
             });
         }
     });
@@ -89,7 +90,7 @@ fn writers_in_parallel_make_one_whole_chain() {
 
 #[test]
 fn many_can_create_the_same_ledger_and_key_at_once() {
-    let fixture = Fixture { dir: TempDir::new().unwrap(), run: RunId::new("unused") };
+    let fixture = Fixture { store: Store::new(), run: RunId::new("unused") };
     std::thread::scope(|threads| {
         for number in 0..8 {
             let fixture = &fixture;
@@ -102,7 +103,7 @@ fn many_can_create_the_same_ledger_and_key_at_once() {
     for run in runs {
         assert_eq!(ledger.verify(&run.id, None).unwrap().problems, [], "all had one key");
     }
-    let keys = std::fs::read_dir(fixture.dir.path().join("keys")).unwrap();
+    let keys = std::fs::read_dir(fixture.store.dir.path().join("keys")).unwrap();
     let modes: Vec<_> = keys.map(|key| key.unwrap().metadata().unwrap().mode() & 0o777).collect();
     assert_eq!(modes, [0o600]);
 }
@@ -129,12 +130,17 @@ fn a_conversation_that_is_sent_again_and_again_is_stored_about_once() {
     let requests: Vec<&str> =
         (1..=40).map(|turn| &conversation[..turn * conversation.len() / 40]).collect();
     let fixture = Fixture::with(&requests);
-    let stored: u32 = fixture
-        .sql()
-        .query_row("SELECT sum(length(zstd)) FROM chunks", [], |row| row.get(0))
-        .unwrap();
+    let stored = fixture.store.number("SELECT sum(length(zstd)) FROM chunks");
     assert!((stored as usize) < conversation.len() * 3 / 2, "{stored}");
     assert_eq!(fixture.open().blob(&Digest::of(&conversation)).unwrap(), conversation.as_bytes());
+}
+
+#[test]
+fn a_long_record_is_read_whole_and_in_order() {
+    let fixture = Fixture::with(&["body"; 4000]);
+    let mut seen = Vec::new();
+    fixture.open().read(&fixture.run, &Filter::default(), |entry| seen.push(entry.seq)).unwrap();
+    assert_eq!(seen, Vec::from_iter(1..=4000));
 }
 
 #[test]
@@ -149,8 +155,8 @@ fn forgetting_a_run_keeps_what_another_shares() {
 }
 
 #[test]
-fn a_ledger_of_a_later_format_is_refused() {
+fn a_ledger_of_a_later_format_is_refused_in_sqlite() {
     let fixture = Fixture::with(&[]);
-    fixture.sql().pragma_update(None, "user_version", 999).unwrap();
-    assert_eq!(Ledger::open(&fixture.path()).err().unwrap().hint.unwrap(), "upgrade Provost");
+    fixture.store.change("PRAGMA user_version = 999");
+    assert_eq!(fixture.store.try_open().err().unwrap().hint.unwrap(), "upgrade Provost");
 }

@@ -1,7 +1,7 @@
 //! Runs that share one ledger, each on its own connection, call, wait, crash and resume at random.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ZonedDateTime};
@@ -15,7 +15,8 @@ use provost_core::mask::Masker;
 use provost_core::money::Usd;
 use provost_core::state::Spend;
 use provost_ledger::{Applicant, Filter, Ledger, Ticket};
-use tempfile::TempDir;
+
+use crate::store::Store;
 
 const RUNS: usize = 3;
 const LANES: [&str; 2] = ["Capped", "Open"];
@@ -42,7 +43,7 @@ struct Process {
 }
 
 struct World {
-    dir: TempDir,
+    store: Store,
     zone: TimeZone,
     processes: [Option<Process>; RUNS],
     /// The most that the provider can bill for each call, known without the ledger.
@@ -58,9 +59,9 @@ impl World {
         // It is noon there, so the day outlasts the test.
         let east = 43_200 - Timestamp::now().as_second().rem_euclid(86_400);
         let zone = TimeZone::fixed(Offset::from_seconds(east as i32).unwrap());
-        let (dir, bill) = (TempDir::new().unwrap(), BTreeMap::new());
-        let mut world = Self { dir, zone, processes: Default::default(), bill };
-        let mut ledger = Ledger::open(&world.path()).unwrap();
+        let (store, bill) = (Store::new(), BTreeMap::new());
+        let mut world = Self { store, zone, processes: Default::default(), bill };
+        let mut ledger = world.store.open();
         for run in 0..RUNS {
             ledger.create(&id(run), Path::new("/repo")).unwrap().commit().unwrap();
             world.resume(run);
@@ -68,15 +69,11 @@ impl World {
         world
     }
 
-    fn path(&self) -> PathBuf {
-        self.dir.path().join("ledger.db")
-    }
-
     fn resume(&mut self, run: usize) {
         let lanes_usd = [(LaneName::new(LANES[0]), cents(LANE_CAP))].into();
         let caps = Caps { daily_usd: Some(cents(DAY_CAP)), lanes_usd };
         let mut spend = Spend::new(Some(cents(RUN_CAP)), caps, false);
-        let mut ledger = Ledger::open(&self.path()).unwrap();
+        let mut ledger = self.store.open();
         let read = ledger.read(&id(run), &Filter::default(), |entry| {
             let lane = entry.task_id.as_ref().map(|task| LaneName::new(task.as_str()));
             spend.apply(&entry, lane.as_ref());
