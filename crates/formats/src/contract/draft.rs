@@ -86,10 +86,18 @@ impl<'a> Draft<'a> {
             Err(error) => return self.fault(error, line),
         }
         if !is_whole {
-            let mut suggested = self.listing.suggest(&said.text, &self.contract.folder);
-            let mentioned = said.text.split('`').filter_map(|it| self.site().find(it));
-            suggested
-                .splice(0..0, mentioned.filter(|it| !suggested.contains(it)).collect::<Vec<_>>());
+            let code = said.text.split('`').skip(1).step_by(2);
+            let mentioned = code.filter_map(|it| self.site().find(it));
+            let likely = self.listing.suggest(&said.text, &self.contract.folder);
+            let mut known: Vec<_> = paths.iter().filter_map(|it| self.site().find(it)).collect();
+            let mut suggested = Vec::new();
+            for glob in mentioned.chain(likely) {
+                let path = glob.trim_end_matches("/**").to_owned();
+                if !known.contains(&path) {
+                    known.push(path);
+                    suggested.push(glob);
+                }
+            }
             reaches.push(Reach::Prose { suggested });
         }
         for reach in reaches {

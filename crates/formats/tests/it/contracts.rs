@@ -32,7 +32,7 @@ sections:
   testing: {required: false}
 invariants:
   - Ids are UUIDs.
-  - Entry point: `serve()`
+  - Entry point: serve()
 ai_collaboration:
   allowed_scopes: [api/routes/**, 'Testing: unit and integration tests']
   restricted_scopes: &both
@@ -87,7 +87,7 @@ fn a_meta_file_is_read_whole() {
     assert_eq!(contract.purpose.as_deref(), Some("The HTTP face."));
     let sections = contract.sections.iter().flatten().map(|it| (it.required, it.line));
     assert_eq!(Vec::from_iter(sections), [(true, 7), (false, 8)]);
-    assert_eq!(contract.invariants[1].text, "Entry point: `serve()`");
+    assert_eq!(contract.invariants[1].text, "Entry point: serve()");
     assert_eq!(
         clauses(&contract),
         "allowed api/routes/**; allowed ?tests/**; restricted api/server.py; \
@@ -139,7 +139,7 @@ fn paths_are_told_from_prose() {
         (".env", "api/**/.env .env"),
         ("`auth.py` and `core/` — the entry points", "api/auth.py core"),
         ("Infra: `docker-compose.yml`, `deploy/`", "docker-compose.yml api/**/deploy deploy"),
-        ("`core/`, API keys", "core; forbidden ?core api/keys/**"),
+        ("`core/`, API keys", "core; forbidden ?api/keys/**"),
         ("Infra: docker-compose, authentication", "?docker-compose.yml api/auth.py"),
         ("Kernel entry points: `Kernel.execute()`", "?core/kernel.py"),
         ("Flag logic (`APP_ENABLE_*`)", "?"),
