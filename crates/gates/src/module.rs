@@ -6,6 +6,7 @@
 mod acceptance;
 mod classes;
 mod evidence;
+pub mod extract;
 mod files;
 mod mocks;
 mod models;
