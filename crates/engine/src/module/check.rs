@@ -7,7 +7,7 @@ use provost_core::id::TreeId;
 use provost_core::module::{Extraction, ModuleSpec};
 use provost_core::{Error, Result};
 use provost_formats::module::{Read, Workspace};
-use provost_gates::specs::extract::{self, Bound, ContextFile, Ground, is_context_file};
+use provost_gates::module::extract::{self, Bound, ContextFile, Ground, is_context_file};
 use provost_index::tree::{Commit, Tree};
 use provost_index::view::{Flaw, View};
 use provost_workspace::{Repository, Store};

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use provost_core::{Error, Result};
 use provost_formats::Source;
 use provost_formats::module::{self, MOST_BYTES, Read, Workspace};
-use provost_gates::specs::extract::{ContextFile, is_context_file};
+use provost_gates::module::extract::{ContextFile, is_context_file};
 
 const ENDINGS: [&str; 5] = ["yaml", "yml", "json", "md", "markdown"];
 const NOT_SEARCHED: [&str; 4] = ["node_modules", "venv", "target", "__pycache__"];

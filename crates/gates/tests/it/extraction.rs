@@ -6,7 +6,7 @@ use provost_core::Error;
 use provost_core::module::Mechanism;
 use provost_formats::Source;
 use provost_formats::module::{self, Workspace};
-use provost_gates::specs::extract::{Bound, ContextFile, Ground, is_context_file};
+use provost_gates::module::extract::{Bound, ContextFile, Ground, is_context_file};
 use provost_index::store::Index;
 use provost_index::tree::Tree;
 
