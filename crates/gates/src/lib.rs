@@ -45,13 +45,6 @@ mod scripts;
 mod select;
 mod site;
 mod source;
-/// Module specs against a repository.
-#[path = "module"]
-pub mod specs {
-    pub mod extract;
-    #[allow(dead_code, clippy::duplicate_mod)]
-    mod python;
-}
 mod stubs;
 mod suite;
 mod suites;
