@@ -241,7 +241,7 @@ fn share_out(work: Vec<Piece>, lane: &Lane, writing: &mut Writing) -> Result<Vec
         let scope = Scope::try_from(files.iter().map(|it| literal(it)).collect::<Vec<_>>())?;
         let listed: Vec<_> = files.iter().map(|it| format!("- {it}")).collect();
         let goal =
-            format!("Document {subject}\n\n{}", BRIEF.replace("{files}", &listed.join("\n")));
+            format!("Document {subject}.\n\n{}", BRIEF.replace("{files}", &listed.join("\n")));
         let task = Task::new(TaskId::new(id), goal, lane.name.clone(), scope);
         writing.pages.insert(task.id.clone(), pieces.iter().map(|it| it.page.clone()).collect());
         Ok(Task { size: if pieces.len() > 2 { Size::Large } else { Size::Medium }, ..task })
