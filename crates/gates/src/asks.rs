@@ -216,7 +216,7 @@ fn flag(diff: &BTreeMap<String, Vec<Hunk>>, texts: &Texts, prefix: Option<&str>)
             if !counts || is_comment || tests.iter().any(|it| lines(it).contains(&number)) {
                 continue;
             }
-            let code = line.split(" # ").next().and_then(|it| it.split(" // ").next());
+            let code = line.split(if path.ends_with(".py") { " # " } else { " // " }).next();
             let is_word = |it: char| it.is_alphanumeric() || it == '_';
             let name = code.and_then(|code| code.split(|it| !is_word(it)).find(is_flag));
             places.extend(name.map(|name| Evidence::new(path, number, name)));

@@ -54,7 +54,8 @@ pub fn compare(list: &List, store: &Store, from: &TreeId, to: &TreeId) -> Result
         let is_gone = !kept.contains(path);
         let file = Edited { hunks, before: text(&before), after: text(&after), is_gone };
         closures.extend(items.iter().map(|pinned| file.close(pinned, span(pinned))));
-        if let Some(spans) = items.iter().map(|it| span(it)).collect::<Option<Vec<_>>>() {
+        let anchored = items.iter().map(|it| Some((it.item.action, span(it)?)));
+        if let Some(spans) = anchored.collect::<Option<Vec<_>>>() {
             let stray = |line| Evidence::new(path, line, "no item's anchor covers this change");
             strays.extend(hunks.iter().filter_map(|hunk| file.stray(hunk, &spans)).map(stray));
         }
@@ -151,12 +152,14 @@ impl Edited<'_> {
     }
 
     /// A line of the work at which `hunk` goes beyond all `spans`.
-    fn stray(&self, hunk: &Hunk, spans: &[Range<usize>]) -> Option<usize> {
+    fn stray(&self, hunk: &Hunk, spans: &[(Action, Range<usize>)]) -> Option<usize> {
+        let is_listed = |line: &usize| spans.iter().any(|(_, span)| span.contains(line));
         let mut removed = self.before.weighing(hunk.old.clone(), Weight::Substance);
-        if let Some(line) = removed.find(|line| !spans.iter().any(|span| span.contains(line))) {
+        if let Some(line) = removed.find(|line| !is_listed(line)) {
             let last = hunk.new.end.saturating_sub(1).max(hunk.new.start);
             return Some(last.min(hunk.new.start + (line - hunk.old.start)));
         }
-        self.first_written(hunk).filter(|_| !spans.iter().any(|span| self.adds_near(hunk, span)))
+        let has_item = spans.iter().any(|(action, span)| self.serves(hunk, *action, span));
+        self.first_written(hunk).filter(|_| !has_item)
     }
 }

@@ -41,7 +41,7 @@ fn a_test_is_positive_or_negative_by_what_it_checks() {
         (python("rejects_text", "assert parse('a') is None"), "negative"),
         (python("rejects_text", "assert True"), ""),
         (python("six", "half(6)"), ""),
-        (python("renamed", "assert half(4) == 2"), ""),
+        (("test_m.py", OLD_TEST.replace("test_half", "test_renamed")), ""),
         (("test_n.py", "@pytest.mark.skip\ndef test_six():\n    assert half(6) == 3\n".into()), ""),
         (rust("", "assert_eq!(half(6), 3);"), "positive"),
         (rust("", "assert!(parse(\"a\").is_err());"), "negative"),
@@ -71,7 +71,7 @@ fn a_test_counts_only_if_it_ran_and_passed() {
         assert_eq!(kpi(&trial, "positive_tests", &change, ["", &output]).pass, counts, "{line}");
     }
     let unread = kpi(&trial, "positive_tests", &[("M.java", "class M {}\n")], ["", "done"]);
-    assert_eq!((unread.value, unread.pass, unread.blocks()), (None, false, false));
+    assert_eq!((unread.value, unread.pass, unread.blocks()), (None, false, true));
 }
 
 #[test]

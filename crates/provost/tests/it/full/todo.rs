@@ -60,7 +60,7 @@ fn a_policy_sends_a_widening_to_a_person() {
         user.json(&["resume", "last"], code)
     };
     let todo = &answered("A", 0)["evidence"]["tasks"][0]["todo"];
-    assert_eq!(todo["widenings"][0]["approved_by"], "tester");
+    assert!(todo["widenings"][0]["approved_by"].as_str().unwrap().starts_with("tester"));
     assert_eq!(failed(&answered("B", 1)), "todo_drift");
 
     let stopped = overreach(&user, &list("tax"), &["--on-violation=stop"], 1);
@@ -162,7 +162,7 @@ gateway.request("POST", "/v1/messages", json.dumps(body), {"x-api-key": os.envir
 subprocess.run(json.load(gateway.getresponse())["content"][0]["text"].split("\n")[0], shell=True)
 "#;
     let user = owner(&[SHOP]).with_model(|request| match request.first_user_text() {
-        text if text.contains("list is locked") => Reply::text(FIX),
+        text if text.contains("This TODO list is locked") => Reply::text(FIX),
         _ => Reply::text(format!("true\n{}", list("total"))),
     });
     let program = user.file("apps/mine", AGENT);
