@@ -26,6 +26,7 @@ impl Attempt<'_> {
         let feedback: Vec<String> = self.news().chain(self.warden.told().await?).collect();
         let assignment = [vec![run.spec.plan.assignment(&task.card)], self.step.known().await?];
         let assignment = assignment.concat().into_iter().chain(self.step.todo_briefing());
+        let assignment = assignment.chain(self.step.module_briefs_with_rules());
         let assignment = Vec::from_iter(assignment).join("\n\n");
         let env = [("PROVOST_TASK", assignment), ("PROVOST_FEEDBACK", feedback.join("\n\n"))];
         let env = env.map(|(name, value)| (name.to_owned(), value.replace('\0', "")));
