@@ -43,6 +43,12 @@ impl Step {
         only.into_iter().map(|order| order.briefing(self.contracts_of(order), rules))
     }
 
+    /// The same for a program, which is told nothing of its lane, with the rules of the packs.
+    pub(super) fn module_briefs_with_rules(&self) -> impl Iterator<Item = String> {
+        let packs = self.lane().packs.iter().filter(|_| self.orders().next().is_some());
+        self.module_briefs().chain(packs.map(Pack::briefing))
+    }
+
     /// Holds `tree` to the spec of each module. Of all its `changes`, the task made its `own`.
     pub(super) async fn module_kpis(
         &self,

@@ -251,3 +251,22 @@ fn a_module_that_cannot_be_built_spends_nothing() {
     assert_eq!(package["file_manifest"][0]["status"], "missing");
     assert!(ticks(package, "not_measured").contains(&"No import is unused"));
 }
+
+#[test]
+fn a_program_is_told_the_spec_the_rules_and_the_notes_beside_the_spec() {
+    let user = owner("");
+    let spec = user.file("space/parcel.yaml", SPEC);
+    user.file("space/repo_supplement.md", "Name each router after its adapter.\n");
+    // Nothing is written, so no gate is waited for.
+    let agent = ["--command", "echo \"$PROVOST_TASK\"", "--test", "true"];
+    let run = user.json(&[&["module", "build", &spec], &agent[..]].concat(), 1);
+    let output = user.events("output");
+    let read = |event: &Value| {
+        let (id, digest) = (run["run_id"].as_str().unwrap(), event["text"].as_str().unwrap());
+        user.provost(&["artifact", id, digest]).exits(0).stdout
+    };
+    let task: String = output.iter().map(read).collect();
+    for told in ["route: /parcel/events", "Name each router after its adapter.", "AP11"] {
+        assert!(task.contains(told), "no `{told}` in:\n{task}");
+    }
+}
