@@ -1,6 +1,7 @@
 //! Reads a run as it goes on, from any process.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use provost_core::event::Entry;
 use provost_core::id::{RunId, TaskId};
@@ -13,20 +14,30 @@ use provost_workspace::{Repository, Store};
 use crate::Engine;
 
 /// A run's state, and how far into its events that reaches.
-pub(crate) struct Fold {
-    pub(crate) state: RunState,
-    pub(crate) seq: u64,
+#[derive(Clone)]
+pub struct Fold {
+    /// The state.
+    pub state: RunState,
+    /// The number of the last event in it.
+    pub seq: u64,
 }
 
 impl Fold {
     /// Folds all of `run` so far.
-    pub(crate) fn load(ledger: &Ledger, run: &RunId) -> Result<Self> {
+    pub fn load(ledger: &Ledger, run: &RunId) -> Result<Self> {
         let mut fold: Option<Self> = None;
         ledger.read(run, &Filter::default(), |entry| match &mut fold {
             Some(fold) => fold.apply(&entry),
             None => fold = Self::first(&entry),
         })?;
         fold.ok_or_else(|| damaged(run))
+    }
+
+    /// The same with what is new. A fold that others share is copied only if there is any.
+    pub fn caught_up(mut self: Arc<Self>, ledger: &Ledger) -> Result<Arc<Self>> {
+        let (run, rest) = (self.state.id.clone(), self.rest());
+        ledger.read(&run, &rest, |entry| Arc::make_mut(&mut self).apply(&entry))?;
+        Ok(self)
     }
 
     fn first(entry: &Entry) -> Option<Self> {
@@ -135,9 +146,20 @@ impl Follower {
 
     /// The run's work as a unified diff, or that of one task.
     pub fn diff(&self, task: Option<&TaskId>) -> Result<Vec<u8>> {
-        let state = self.state();
+        self.engine.diff(&self.ledger, self.state(), task)
+    }
+}
+
+impl Engine {
+    /// The work of the run that has come to `state` as a unified diff, or that of one task.
+    pub fn diff(
+        &self,
+        ledger: &Ledger,
+        state: &RunState,
+        task: Option<&TaskId>,
+    ) -> Result<Vec<u8>> {
         let (from, to) = match (task, &state.result, state.tasks.as_slice()) {
-            (None, Some(result), _) => return self.ledger.blob(&result.diff),
+            (None, Some(result), _) => return ledger.blob(&result.diff),
             (None, None, [only]) => (&only.base.tree, &only.tree),
             (None, None, _) => (&state.spec.base.tree, &state.tip.tree),
             (Some(id), ..) => {
@@ -148,8 +170,8 @@ impl Follower {
             return Ok(Vec::new());
         }
         let repository = Repository::discover(&state.spec.repository)?;
-        let store = Store::open(&repository, &self.engine.home.run_dir(&state.id))?;
-        let masker = self.engine.masker(Some(&repository), &state.spec);
+        let store = Store::open(&repository, &self.home.run_dir(&state.id))?;
+        let masker = self.masker(Some(&repository), &state.spec);
         Ok(masker.mask_bytes(&store.diff(from, to)?).into_owned())
     }
 }

@@ -54,14 +54,14 @@ mod watch;
 use std::collections::BTreeMap;
 
 use provost_core::Result;
-use provost_core::id::Digest;
+use provost_core::id::{Digest, RunId};
 use provost_ledger::{Database, Ledger};
 
 pub use self::adoption::{Adoption, Candidate, History, Version};
 pub use self::audit::{Audit, FailedKpi, Finding, Invariant};
 pub use self::docs::write::{Commission, DocsJob, DocsOrder, Drafted, Hierarchy};
 pub use self::drive::Driver;
-pub use self::follow::Follower;
+pub use self::follow::{Fold, Follower};
 pub use self::gc::Freed;
 pub use self::history::{Backtested, Imported};
 pub use self::home::{Home, RunLock};
@@ -95,6 +95,8 @@ pub struct Engine {
     granted: Option<Digest>,
     /// Who it acts for, if not for the user who started it.
     author: Option<String>,
+    /// The id of the run that it starts, if not a random one.
+    named: Option<RunId>,
     env: BTreeMap<String, String>,
 }
 
@@ -102,7 +104,15 @@ impl Engine {
     /// An engine that finds its folders, keys and tools in `env`.
     pub fn new(mut env: BTreeMap<String, String>) -> Result<Self> {
         let (home, key) = (Home::find(&env)?, GivenKey::take(&mut env));
-        Ok(Self { home, key, database: shared::take(&mut env)?, granted: None, author: None, env })
+        Ok(Self {
+            home,
+            key,
+            database: shared::take(&mut env)?,
+            granted: None,
+            author: None,
+            named: None,
+            env,
+        })
     }
 
     /// The same, naming `author` in the ledger as the one who answers, pauses or stops.

@@ -112,6 +112,8 @@ pub enum Job {
     Task(String),
     /// A plan file.
     Plan(PathBuf),
+    /// What a plan file would hold.
+    Given(provost_formats::Source),
     /// A sentence or a PRD, of which the run first makes a plan.
     Initiative(Initiative),
     /// Docs that have been drafted.
@@ -246,6 +248,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         Job::Task(goal) => plan_of(Task { goal: goal.trim().to_owned(), ..template })?,
         // It is checked as one task would be, and then handed to the planner.
         Job::Initiative(it) => plan_of(Task { goal: it.text(&request.dir)?, ..template })?,
+        Job::Given(source) => provost_formats::plan::parse(source, &template, &lanes)?,
         Job::Docs(docs) => docs.plan.clone(),
         Job::Modules(orders) => modules::plan(orders, &template)?,
         Job::Plan(path) => {

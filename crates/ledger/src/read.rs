@@ -64,6 +64,12 @@ impl Ledger {
         })
     }
 
+    /// The number of a run's last event, or 0 if the ledger has no such run.
+    pub fn last_seq(&self, run: &RunId) -> Result<u64> {
+        let query = "SELECT head_seq FROM runs WHERE id = ?1";
+        Ok(self.db.one(query, &values![run], |row| row.count(0))?.unwrap_or_default())
+    }
+
     /// Visits a run's entries in order.
     pub fn read(&self, run: &RunId, filter: &Filter, visit: impl FnMut(Entry)) -> Result<()> {
         entries(&self.db, run, filter, visit)
@@ -77,6 +83,17 @@ impl Ledger {
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
         stored(&self.db, run, filter, |event| visit(event.seq(), event.body()))
+    }
+
+    /// The same for no more than the first `most` of them.
+    pub fn read_some(
+        &self,
+        run: &RunId,
+        filter: &Filter,
+        most: u32,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        first_stored(&self.db, run, filter, most.into(), |event| visit(event.seq(), event.body()))
     }
 }
 
@@ -110,6 +127,16 @@ pub(crate) fn stored(
     db: &Db,
     run: &RunId,
     filter: &Filter,
+    visit: impl FnMut(Stored<'_>) -> Result<()>,
+) -> Result<()> {
+    first_stored(db, run, filter, i64::MAX, visit)
+}
+
+fn first_stored(
+    db: &Db,
+    run: &RunId,
+    filter: &Filter,
+    mut left: i64,
     mut visit: impl FnMut(Stored<'_>) -> Result<()>,
 ) -> Result<()> {
     // Spelled out, and not left to parameters, so that SQLite can use the partial indexes.
@@ -125,14 +152,15 @@ pub(crate) fn stored(
          ORDER BY seq LIMIT ?4"
     );
     let task = filter.task.as_ref().map(TaskId::as_str);
-    let (mut after, most) = (filter.after, if db.is_shared() { BATCH } else { i64::MAX });
+    let mut after = filter.after;
     loop {
-        let mut seen = 0;
+        let (mut seen, most) = (0, if db.is_shared() { left.min(BATCH) } else { left });
         db.each(&query, &values![run, after, task, most], |row| {
             (after, seen) = (row.count(0), seen + 1);
             visit(Stored(row))
         })?;
-        if seen < most {
+        left -= seen;
+        if seen < most || left == 0 {
             return Ok(());
         }
     }

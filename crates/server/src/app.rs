@@ -8,9 +8,12 @@ use provost_formats::serve::ServeSettings;
 use provost_ledger::Ledger;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
+use crate::Voice;
 use crate::door::Door;
 use crate::repositories::Repositories;
+use crate::watching::Watching;
 
 /// How many requests use the ledger at once. More would only wait for its one writer.
 const CONNECTIONS: usize = 8;
@@ -27,6 +30,10 @@ pub(crate) struct App {
     pub(crate) door: Door,
     /// Fires when the server is to end. Streams end then, and work in the background too.
     pub(crate) closing: CancellationToken,
+    /// The runs that it drives. It ends only once they rest.
+    pub(crate) drivers: TaskTracker,
+    pub(crate) watching: Watching,
+    pub(crate) voice: Voice,
     idle: Mutex<Vec<Ledger>>,
     turns: Semaphore,
 }
@@ -38,11 +45,15 @@ impl App {
         repositories: Repositories,
         url: String,
         door: Door,
+        voice: Voice,
     ) -> Result<Self> {
         Ok(Self {
             idle: Mutex::new(vec![engine.ledger()?]),
             turns: Semaphore::new(CONNECTIONS),
             closing: CancellationToken::new(),
+            drivers: TaskTracker::new(),
+            watching: Watching::default(),
+            voice,
             engine,
             settings,
             repositories,

@@ -3,8 +3,10 @@
 //! It keeps nothing that the ledger lacks, so a run that it started is seen and steered from the
 //! command line, and the other way round.
 
+mod api;
 mod app;
 mod door;
+mod driving;
 mod extract;
 mod health;
 mod openapi;
@@ -12,11 +14,14 @@ mod problem;
 mod repositories;
 mod routes;
 mod tokens;
+mod watching;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+use provost_core::summary::Summary;
 use provost_core::{Doing, Error, Result};
 use provost_engine::Engine;
 use tokio::net::TcpListener;
@@ -30,13 +35,27 @@ pub use self::tokens::{Holder, TOKEN_VARIABLE};
 
 const USUAL_PORT: u16 = 6200;
 
+/// How long a server that is closing waits for clients that take no more of their replies.
+const LINGER: Duration = Duration::from_secs(10);
+
 /// What the command line says. It wins over `[serve]`.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Options {
     /// The address to listen on.
     pub listen: Option<SocketAddr>,
     /// Folders of the repositories to serve.
     pub repositories: Vec<PathBuf>,
+    /// How it speaks outside of a reply.
+    pub voice: Voice,
+}
+
+/// What the command line lends the server, so that both speak alike.
+#[derive(Debug, Clone, Copy)]
+pub struct Voice {
+    /// Tells whoever runs the server of something that no request waits to hear.
+    pub warn: fn(&str),
+    /// Words the body of a run's pull request.
+    pub pull_request: fn(&Summary) -> String,
 }
 
 /// A server that has its port, and has yet to answer.
@@ -75,7 +94,7 @@ impl Server {
         let token = given.map_or_else(tokens::generate, |token| Ok(token.to_owned()))?;
         let door = Door::new(&token, address.port(), settings.rate)?;
         let made_token = given.is_none().then_some(token);
-        let app = Arc::new(App::new(engine, settings, repositories, url, door)?);
+        let app = Arc::new(App::new(engine, settings, repositories, url, door, options.voice)?);
         Ok(Self { app, listener, address, made_token })
     }
 
@@ -99,16 +118,26 @@ impl Server {
         self.app.repositories.iter()
     }
 
-    /// Answers until `interrupt`, and then finishes the requests under way.
+    /// Takes up the runs that an earlier server left, and answers until `interrupt`. Then it
+    /// finishes the requests under way, and pauses its runs.
     pub async fn serve(self, interrupt: impl Future<Output = ()> + Send + 'static) -> Result<()> {
         let Self { app, listener, .. } = self;
         let service = routes::router(&app).into_make_service_with_connect_info::<SocketAddr>();
         let closing = app.closing.clone();
-        let close = async move {
+        tokio::spawn(async move {
             interrupt.await;
             closing.cancel();
+        });
+        app.take_up_runs().await?;
+        let closed = || app.closing.clone().cancelled_owned();
+        let served = tokio::select! {
+            served = axum::serve(listener, service).with_graceful_shutdown(closed()) => served,
+            () = async { closed().await; tokio::time::sleep(LINGER).await } => Ok(()),
         };
-        axum::serve(listener, service).with_graceful_shutdown(close).await.doing("serve")
+        app.closing.cancel();
+        app.drivers.close();
+        app.drivers.wait().await;
+        served.doing("serve")
     }
 }
 

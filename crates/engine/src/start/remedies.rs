@@ -28,6 +28,14 @@ pub struct Changes {
     pub drop: Vec<TaskId>,
 }
 
+impl Changes {
+    /// Whether the run is to go on as it was.
+    pub fn is_empty(&self) -> bool {
+        let Self { cap, model, lane_caps, drop } = self;
+        cap.is_none() && model.is_none() && lane_caps.is_empty() && drop.is_empty()
+    }
+}
+
 impl Engine {
     /// All of `changes` but the cap, as the record takes them.
     pub(super) fn remedies(
