@@ -39,19 +39,44 @@ impl Drop for Unrecorded {
 }
 
 impl Engine {
+    /// The same, giving `id` to the run that it starts. So a start can be tried again after a
+    /// crash, and makes one run at most.
+    #[must_use]
+    pub fn naming(&self, id: RunId) -> Self {
+        Self { named: Some(id), ..self.clone() }
+    }
+
     pub(super) fn new_run(&self) -> Result<(RunId, RunLock)> {
+        let id = RunId::new(format!("{:012x}", getrandom::u64().doing("get random bytes")? >> 16));
+        self.lock_new(&id).map(|lock| (id, lock))
+    }
+
+    fn lock_new(&self, id: &RunId) -> Result<RunLock> {
         self.home.data()?;
         self.home.check_room()?;
-        let id = RunId::new(format!("{:012x}", getrandom::u64().doing("get random bytes")? >> 16));
-        let lock = self
-            .home
-            .lock(&id)?
-            .ok_or_else(|| Error::machine(format!("run {id} exists")).hint("try again"))?;
-        Ok((id, lock))
+        self.home.lock(id)?.ok_or_else(|| exists(id))
+    }
+
+    /// Takes a name that an earlier start may have had, and clears what a crash left of that.
+    fn named_run(&self, id: &RunId) -> Result<(RunId, RunLock)> {
+        let lock = self.lock_new(id)?;
+        if self.ledger()?.last_seq(id)? > 0 || self.home.recorded_mark(id).exists() {
+            return Err(exists(id));
+        }
+        let clearing = "clear the folder of a start that was cut off";
+        for left in std::fs::read_dir(self.home.run_dir(id)).doing(clearing)?.flatten() {
+            if left.path().is_dir() {
+                provost_sandbox::remove_scratch(&left.path()).doing(clearing)?;
+            }
+        }
+        Ok((id.clone(), lock))
     }
 
     pub(super) fn draft(&self, repository: Repository) -> Result<Draft> {
-        let (id, lock) = self.new_run()?;
+        let (id, lock) = match &self.named {
+            Some(id) => self.named_run(id)?,
+            None => self.new_run()?,
+        };
         let folder = Unrecorded(Some(self.home.run_dir(&id)));
         let store = Store::open(&repository, &self.home.run_dir(&id))?;
         let (notices, purpose) = (Vec::new(), Purpose::Work);
@@ -90,8 +115,13 @@ impl Engine {
         append.commit()?;
         folder.0 = None;
         std::fs::write(self.home.recorded_mark(&id), "").doing("mark the run's folder")?;
-        Ok(Driver { engine: self.clone(), id, lock, store, gateway, masker, notify })
+        let engine = Self { named: None, ..self.clone() };
+        Ok(Driver { engine, id, lock, store, gateway, masker, notify })
     }
+}
+
+fn exists(id: &RunId) -> Error {
+    Error::machine(format!("run {id} exists")).hint("try again")
 }
 
 impl Draft {

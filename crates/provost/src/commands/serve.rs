@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use provost_core::Result;
 use provost_formats::serve::parse_address;
-use provost_server::{Options, Server, TOKEN_VARIABLE};
+use provost_server::{Options, Server, TOKEN_VARIABLE, Voice};
 use serde_json::json;
 
 use crate::cli::{Context, Exit, block_on, interrupt};
@@ -31,12 +31,26 @@ impl Args {
             terminal::json(&provost_server::document());
             return Ok(Exit::Done);
         }
-        let options = Options { listen: self.listen, repositories: self.repo };
+        let voice = Voice {
+            warn: |text| terminal::err(show::note(text)),
+            pull_request: show::markdown::of_pull_request,
+        };
+        let options = Options { listen: self.listen, repositories: self.repo, voice };
         block_on(async {
-            let interrupt = interrupt()?;
+            let first = interrupt()?;
             let server = Server::bind(context.engine.clone(), &context.dir, options).await?;
             announce(context, &server);
-            server.serve(interrupt).await.map(|()| Exit::Done)
+            let closing = async {
+                first.await;
+                // A second signal does not wait. It leaves what a crash does, which is taken up.
+                if let Ok(second) = interrupt() {
+                    tokio::spawn(async {
+                        second.await;
+                        std::process::exit(130)
+                    });
+                }
+            };
+            server.serve(closing).await.map(|()| Exit::Done)
         })
     }
 }

@@ -1,0 +1,3 @@
+//! The routes that programs use.
+
+pub(crate) mod runs;
