@@ -16,7 +16,7 @@ use provost_core::kpi::Kpi;
 use provost_core::limits::Limits;
 use provost_core::money::Usd;
 use provost_core::plan::{Plan, Task};
-use provost_core::question::Answer;
+use provost_core::question::{Answer, Meaning};
 use provost_core::review::{Exclusion, Overruled};
 use provost_core::spec::{Agent, Passport, Revision, RunSpec};
 use provost_core::state::{Phase, Progress, RunState};
@@ -165,9 +165,12 @@ impl World {
             self.record(action.task.as_ref(), action.intent);
         }
         assert_eq!((self.state.spend.settled, self.state.spend.open.len()), (reserved, 0));
-        for id in self.state.questions.unanswered().map(|asked| asked.id).collect::<Vec<_>>() {
-            let answer =
-                Answer { key: ['A', 'B', 'C'][self.roll(3)], text: None, by: "user".to_owned() };
+        for asked in self.state.questions.unanswered().cloned().collect::<Vec<_>>() {
+            // Nobody stops these runs, so each task has to come to its own end.
+            let (id, mut options) = (asked.id, asked.question.options);
+            options.retain(|choice| choice.means != Meaning::Stop);
+            let key = options[self.roll(options.len())].key;
+            let answer = Answer { key, text: None, by: "user".to_owned() };
             self.record(None, [Event::QuestionAnswered { id, answer }]);
         }
         assert!(self.state.active().all(|task| !is_waiting(&self.state, task)));

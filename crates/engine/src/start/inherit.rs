@@ -32,7 +32,7 @@ pub(super) fn settings(mut request: Request, run: &RunState) -> Result<Request> 
         max_steps: NonZeroU32::new(spec.max_steps),
         timeout: spec.timeout_ms.map(Duration::from_millis),
         on_violation: Some(spec.on_violation),
-        todo: spec.todo.then_some(true),
+        todo: (spec.todo || run.tasks.iter().any(|it| it.todo.list.is_some())).then_some(true),
         record: spec.recording.reads.then_some(Record::Reads),
         recorder: Some(spec.recording.recorder),
         hosts: hosts.collect::<Result<_>>()?,
