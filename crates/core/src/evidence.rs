@@ -221,6 +221,14 @@ impl Assessor<'_> {
             }
             (None, None) => None,
         });
+        // A follow-up's list covers its own edits, and says nothing for the rejected ones under it.
+        let sequel = run.spec.sequel().filter(|it| run.spec.todo && !it.unsettled.is_empty());
+        checks.extend(sequel.map(|sequel| {
+            let paths = sequel.unsettled.join(", ");
+            let detail =
+                format!("it builds on rejected work that its list does not cover: {paths}");
+            self.fact("earlier_work_listed", false, detail)
+        }));
         checks.extend(task.todo.widenings.iter().map(
             |Widening { approved_by, sha256, .. }| {
                 let leave = approved_by.as_deref().unwrap_or("the policies");

@@ -28,6 +28,9 @@ fn particular(name: &str) -> &'static [&'static str] {
             "give the task a `todo` in a plan file, with anchors that the files have",
             "name the files and the behaviour in the task, so that its agent can list them",
         ],
+        "earlier_work_listed" => {
+            &["review that work", "or run the whole task again, with one list"]
+        }
         OPEN => &["make the change that each open item names", "or take the item off the list"],
         DRIFT => &["take the changes back", "or give the list an item for each"],
         "scope_drift" => &["take the changes back", "or widen --scope, or the lane's file_globs"],

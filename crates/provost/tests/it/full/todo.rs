@@ -150,6 +150,11 @@ fn a_follow_up_lists_only_its_own_edits() {
     let run = user.json(&["run", "--continue", "last", "More", "--command", &line], 0);
     assert_eq!(stages(&user), "asked locked compared");
     assert_eq!(run["evidence"]["declaration"], DECLARATION);
+
+    // It does not vouch for the drift of a run that was rejected.
+    overreach(&user, "", &[], 1);
+    let run = user.json(&["run", "--continue", "last", "More", "--command", &line], 0);
+    assert_eq!(run["evidence"]["declaration"], Value::Null);
 }
 
 #[test]
