@@ -37,6 +37,7 @@ mod purse;
 mod registries;
 mod rehearsal;
 mod replay;
+pub mod report;
 mod run;
 mod runway;
 mod score;

@@ -21,7 +21,9 @@ fn open() -> Routes {
 
 /// Those that do. A `POST` among them needs an idempotency key as well.
 fn guarded() -> Routes {
-    Routes::new().route("/openapi.json", get(async || Json(document())))
+    Routes::new()
+        .route("/openapi.json", get(async || Json(document())))
+        .merge(crate::api::runs::routes())
 }
 
 /// The OpenAPI document.
