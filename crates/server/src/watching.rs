@@ -3,6 +3,8 @@
 //! Each run is folded once, and a later look reads only what is new. However many wait for a run
 //! to change, one task polls it.
 
+mod tail;
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -15,6 +17,7 @@ use provost_engine::Fold;
 use provost_ledger::{Ledger, RunRow};
 use tokio::sync::watch;
 
+use self::tail::Tail;
 use crate::app::App;
 use crate::problem::{Problem, Reply};
 
@@ -37,6 +40,7 @@ pub(crate) struct Look {
 pub(crate) struct Watch {
     looks: watch::Receiver<Arc<Look>>,
     seen: Arc<Look>,
+    tail: Arc<Tail>,
 }
 
 /// The runs that have been looked at, each with the time of the last look.
@@ -47,7 +51,13 @@ pub(crate) struct Watching(Mutex<HashMap<RunId, (Arc<Kept>, Instant)>>);
 struct Kept {
     latest: tokio::sync::Mutex<Option<Arc<Look>>>,
     /// Set while a task polls the run.
-    poller: Mutex<Option<watch::Sender<Arc<Look>>>>,
+    poller: Mutex<Option<Poller>>,
+}
+
+/// What all who wait for one run share.
+struct Poller {
+    looks: watch::Sender<Arc<Look>>,
+    tail: Arc<Tail>,
 }
 
 impl App {
@@ -102,16 +112,16 @@ impl App {
     pub(crate) async fn watch(self: &Arc<Self>, run: &RunId) -> Result<Watch> {
         let (seen, kept) = (self.look(run).await?, self.watching.kept(run));
         let mut poller = kept.poller.lock().unwrap_or_else(PoisonError::into_inner);
-        let sender = poller.get_or_insert_with(|| {
+        let Poller { looks, tail } = poller.get_or_insert_with(|| {
             tokio::spawn(Arc::clone(self).poll(run.clone(), Arc::clone(&kept)));
-            watch::Sender::new(Arc::clone(&seen))
+            Poller { looks: watch::Sender::new(Arc::clone(&seen)), tail: Arc::default() }
         });
-        let mut looks = sender.subscribe();
+        let mut looks = looks.subscribe();
         // The poller may have passed `seen` meanwhile.
         if looks.borrow().taken > seen.taken {
             looks.mark_changed();
         }
-        Ok(Watch { looks, seen })
+        Ok(Watch { looks, seen, tail: Arc::clone(tail) })
     }
 
     /// Tells of each change until nobody listens, the run cannot be read, or the server closes.
@@ -122,8 +132,8 @@ impl App {
                 None => None,
             };
             let mut poller = kept.poller.lock().unwrap_or_else(PoisonError::into_inner);
-            let Some((sender, look)) = poller.as_ref().filter(|it| !it.is_closed()).zip(look)
-            else {
+            let sender = poller.as_ref().map(|it| &it.looks).filter(|it| !it.is_closed());
+            let Some((sender, look)) = sender.zip(look) else {
                 *poller = None;
                 return;
             };

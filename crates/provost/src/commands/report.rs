@@ -6,9 +6,9 @@ mod spending;
 
 use jiff::civil::Date;
 use provost_core::{Error, Result};
+use provost_engine::report::{By, Spending};
 use serde_json::json;
 
-use self::spending::{By, Spending};
 use crate::cli::{Context, Exit};
 use crate::{show, terminal};
 
@@ -27,7 +27,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "YYYY-MM-DD", conflicts_with = "run")]
     until: Option<Date>,
     /// Show only the cost, in these groups [default: day; for one run, task,lane,model]
-    #[arg(long, value_name = "GROUPS", value_delimiter = ',')]
+    #[arg(long, value_name = "GROUPS", value_delimiter = ',', value_parser = spending::group())]
     by: Vec<By>,
     /// Print the cost as CSV
     #[arg(long)]
@@ -76,7 +76,7 @@ impl Args {
             )));
         }
         if self.csv {
-            terminal::raw(spending.csv().as_bytes());
+            terminal::raw(spending::csv(&spending).as_bytes());
         } else {
             let report = json!({
                 "rows": spending.rows(),
@@ -87,7 +87,7 @@ impl Args {
             context.print(&report, || match spending.total.calls {
                 0 if spending.unmetered.is_empty() => "no model calls".to_owned(),
                 0 => "no metered calls".to_owned(),
-                _ => spending.table(""),
+                _ => spending::table(&spending, ""),
             });
         }
         Ok(Exit::of_check(damaged.is_empty()))

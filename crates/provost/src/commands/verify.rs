@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use provost_core::{Error, Result};
 use provost_engine::Engine;
+use provost_engine::report::verification;
 use provost_ledger::{Problem, PublicKey, Verified, is_corruption, verify_bundle};
 
 use crate::cli::{Context, Exit};
@@ -49,24 +50,8 @@ impl Args {
                             with a key of theirs, so pass the one that you trust with --key";
             found.warnings.push(unpinned.to_owned());
         }
-        let ok = found.problems.is_empty();
-        let delivered = found.ending.delivered().filter(|_| ok);
-        let json = serde_json::json!({
-            "ok": ok,
-            "problems": found.problems,
-            "warnings": found.warnings,
-            "run_id": found.run_id,
-            "events": found.events,
-            "key_id": found.signer.as_ref().map(PublicKey::id),
-            "pinned": pinned,
-            "commit": delivered.map(|result| &result.commit),
-            "same_tree": if ok { found.same_tree.as_slice() } else { &[] },
-            "verdict": delivered.and(found.ending.verdict),
-            "reused_from": found.ending.reused_from.as_ref().filter(|_| ok),
-            "overridden": delivered.and(found.ending.before_override.as_ref()).is_some(),
-        });
-        context.print(&json, || text(&found, fault));
-        Ok(Exit::of_check(ok))
+        context.print(&verification(&found, pinned), || text(&found, fault));
+        Ok(Exit::of_check(found.problems.is_empty()))
     }
 }
 

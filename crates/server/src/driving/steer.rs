@@ -35,11 +35,13 @@ impl App {
             return Err(Problem::conflict(format!("run {run} has no open question{which}"))
                 .hint("somebody else may have answered it"));
         }
-        let answer = move |it: &Engine, run: &RunId| it.answer(run, question, &key, text.as_deref());
+        let answer =
+            move |it: &Engine, run: &RunId| it.answer(run, question, &key, text.as_deref());
         let label = self.steer(caller, run, answer).await?;
 
         let waits = |look: &Look| {
-            look.state().phase == Phase::Paused(PauseReason::Question) && look.state().halt.is_none()
+            look.state().phase == Phase::Paused(PauseReason::Question)
+                && look.state().halt.is_none()
         };
         let go_on = async {
             match waits(&*self.while_live(run, waits).await?) {
