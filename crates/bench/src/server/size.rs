@@ -1,0 +1,94 @@
+//! Whether status and a page of the timeline cost more on a run with many events.
+
+use std::time::Instant;
+
+use provost_core::Result;
+use provost_core::activity::{Activity, FileOp};
+use provost_core::id::{RunId, TaskId};
+use provost_core::mask::Masker;
+use provost_ledger::Ledger;
+use serde_json::json;
+
+use super::client::{Client, Site};
+use crate::measure::{Cost, in_turns};
+use crate::rig::Rig;
+use crate::table::Table;
+
+const FEW: u32 = 1000;
+const ROUNDS: u32 = 101;
+
+/// As many events as share one commit.
+const BATCH: usize = 5000;
+
+/// A paused run, in the middle of its first attempt.
+struct Run {
+    id: RunId,
+    task: TaskId,
+    events: u32,
+}
+
+pub(super) fn measure(rig: &Rig, many: u32) -> Result<Table> {
+    let heads = [many, FEW].map(|count| format!("{count}"));
+    let mut table = Table::begin("Replies, by the events of the run", [&heads[0], &heads[1]]);
+    let site = Site::new(rig)?;
+    let runs = [Run::with(&site, many)?, Run::with(&site, FEW)?];
+    let served = site.serve()?;
+    served.get("/health")?;
+
+    let status = |run: &Run| format!("/api/runs/{}", run.id);
+    let first = [time(served.client, &status(&runs[0]))?, time(served.client, &status(&runs[1]))?];
+    let mut compare = |name: &str, path: &dyn Fn(&Run) -> String| {
+        let [large, small] = runs.each_ref().map(path);
+        let of = |path| time(served.client, path);
+        in_turns(ROUNDS, [&|| of(&large), &|| of(&small)]).map(|it| table.wall(name, it, 2.0))
+    };
+    compare("status", &status)?;
+    compare("the stream's last 100 events", &|run| {
+        format!("/api/runs/{}/events?all=true&follow=false&after={}", run.id, run.events - 100)
+    })?;
+    let first = first.map(|cost| format!("{:.1} ms", cost.wall.as_secs_f64() * 1000.0));
+    table.fact("a new server's first status", first);
+    Ok(table)
+}
+
+fn time(client: Client, path: &str) -> Result<Cost> {
+    let began = Instant::now();
+    client.get(path).map(|_| Cost { wall: began.elapsed(), ..Cost::default() })
+}
+
+impl Run {
+    /// A real run, whose attempt is then filled up to `events` through the ledger's own interface.
+    fn with(site: &Site<'_>, events: u32) -> Result<Self> {
+        let served = site.serve()?;
+        let path = served.start_idler(&events.to_string())?;
+        served.post(&format!("{path}/pause"), "pause", &json!({}))?;
+        let run = served.at_rest(&path)?;
+        let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+        let (id, task) = (text(&run["run_id"]), text(&run["tasks"][0]["task_id"]));
+        let run = Self { id: RunId::new(id), task: TaskId::new(task), events: events.max(FEW) };
+
+        let (mut ledger, masker) = (Ledger::open(&site.home.join("ledger.db"))?, Masker::new([]));
+        let numbers: Vec<_> = (ledger.last_seq(&run.id)?..run.events.into()).collect();
+        for batch in numbers.chunks(BATCH) {
+            let mut append = ledger.append(&run.id)?;
+            for number in batch {
+                append.push(Some(run.task.clone()), Some(1), activity(*number).into(), &masker)?;
+            }
+            append.commit()?;
+        }
+        Ok(run)
+    }
+}
+
+/// One event in ten is a tool's call, which the run's state has to read. The others are trace.
+fn activity(number: u64) -> Activity {
+    let path = format!("src/{}/{number}.txt", number / 100);
+    match number % 10 {
+        0 => Activity::ToolCall {
+            call_id: number.to_string(),
+            tool_id: "fs_read".to_owned(),
+            summary: path,
+        },
+        _ => Activity::File { op: FileOp::Write, path, from: None, pid: None },
+    }
+}
