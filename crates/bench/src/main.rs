@@ -13,6 +13,7 @@ mod policy;
 mod rig;
 mod routing;
 mod sandbox;
+mod server;
 mod table;
 
 use std::path::PathBuf;
@@ -51,6 +52,8 @@ enum Benchmark {
     Estimate(estimate::Options),
     /// What the router pays and solves on recorded runs, beside the strongest system and fixed orders
     Routing(routing::Options),
+    /// The cost of the server's replies and of its clients, and what kill -9 loses
+    Server(server::Options),
 }
 
 fn main() -> ExitCode {
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Benchmark::Index(options) => index::run(&rig, &options),
         Benchmark::Estimate(options) => estimate::run(&rig, &options),
         Benchmark::Routing(options) => routing::run(&options),
+        Benchmark::Server(options) => server::run(&rig, &options),
         Benchmark::Policy => policy::run(),
         Benchmark::Engine(options) => engine::run(&rig, &options),
     });

@@ -1,6 +1,8 @@
 //! `provost serve`, and a client for it.
 
 mod door;
+mod once;
+mod runs;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
