@@ -3,11 +3,13 @@
 //! The engine records an action's intent, folds it into the state and asks again, so one action
 //! at a time is enough. Only then does it start the effects.
 
+mod cards;
 mod interpret;
 mod planning;
 
 use std::time::Duration;
 
+pub use self::cards::due;
 use crate::budget::Settlement;
 use crate::cap::Cap;
 use crate::event::Event;
@@ -86,7 +88,9 @@ pub fn next(state: &RunState, attended: bool) -> Option<Action> {
             let moving = state.active().find_map(|task| interpret::advance(state, task));
             let held_back = || runway::open_question(state).and(state.ready().next());
             let unfinished = || state.active().next().or_else(held_back);
+            let moving = moving.or_else(|| cards::settle(state));
             moving.or_else(|| start_task(state)).or_else(|| match unfinished() {
+                None if cards::are_awaited(state) => None,
                 None => Some(finish(state)),
                 Some(_) => (!in_flight && !attended).then(|| pause(PauseReason::Question)),
             })
@@ -131,7 +135,7 @@ fn start_task(state: &RunState) -> Option<Action> {
     let task = state
         .ready_to_reuse()
         .chain(state.ready())
-        .filter(|task| !full.contains(&&task.card.lane))
+        .filter(|task| task.job.is_for_the_agent() && !full.contains(&&task.card.lane))
         .filter(|task| !used_up().any(|cap| matches!(cap, Cap::Lane(it) if *it == task.card.lane)))
         .find(|task| !state.active().any(|other| other.card.scope.overlaps(&task.card.scope)))?;
     Some(Action::about(task, [Event::TaskStarted { base: state.tip.clone() }]))
@@ -156,11 +160,13 @@ fn pause(reason: PauseReason) -> Action {
 fn finish(state: &RunState) -> Action {
     let is = |status| move |task: &TaskState| task.progress == Progress::Ended(status);
     let is_all_dropped = state.tasks.iter().all(is(TaskStatus::Dropped));
-    let status = if state.tasks.iter().all(TaskState::owes_nothing) && !is_all_dropped {
+    let is_disputed = state.has_reported_violation();
+    let is_done = state.tasks.iter().all(TaskState::owes_nothing) && !state.is_open_to_cards();
+    let status = if is_done && !is_all_dropped && !is_disputed {
         RunStatus::Completed
     } else if state.is_stopping() || is_all_dropped {
         RunStatus::Terminated
-    } else if state.tasks.iter().any(is(TaskStatus::NeedsReview)) {
+    } else if is_disputed || state.tasks.iter().any(is(TaskStatus::NeedsReview)) {
         RunStatus::NeedsReview
     } else {
         RunStatus::Failed
@@ -169,7 +175,7 @@ fn finish(state: &RunState) -> Action {
 }
 
 impl Action {
-    fn on_run(event: Event) -> Self {
+    pub(crate) fn on_run(event: Event) -> Self {
         Self { task: None, intent: vec![event], effect: None }
     }
 

@@ -123,6 +123,9 @@ pub enum Event {
     /// A stage in the build of a module.
     Module(crate::module::build::Stage),
 
+    /// A stage in the way of a job card.
+    Card(crate::cards::Stage),
+
     /// A task begins, on the work accepted so far.
     TaskStarted { base: Revision },
     /// A step is about to be taken.

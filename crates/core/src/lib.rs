@@ -8,6 +8,7 @@ pub mod bill;
 pub mod bounds;
 pub mod budget;
 pub mod cap;
+pub mod cards;
 pub mod change;
 pub mod connector;
 pub mod contract;

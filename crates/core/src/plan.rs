@@ -85,7 +85,7 @@ impl std::fmt::Display for Size {
 }
 
 /// A graph of tasks with unique ids, known dependencies and no cycle.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     tasks: Vec<Task>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -199,6 +199,11 @@ impl Plan {
     /// The hash that locks it.
     pub fn digest(&self) -> Digest {
         Digest::of(serde_json::to_vec(self).unwrap_or_default())
+    }
+
+    /// Adds a task that has an id of its own, and waits only for tasks that are there.
+    pub fn push(&mut self, task: Task) {
+        self.tasks.push(task);
     }
 
     /// The same graph, after `change` has seen to each task's lane and scope.

@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::cards::Purpose;
 use crate::id::TaskId;
 use crate::kpi::Kpi;
 use crate::money::Usd;
@@ -77,9 +78,10 @@ impl Overruled {
     pub fn all_of(state: &RunState) -> Vec<Self> {
         let Some(result) = &state.result else { return Vec::new() };
         let awaits_review = |task: &&TaskState| {
-            task.progress == Progress::Ended(TaskStatus::NeedsReview)
+            let is_rejected = task.progress == Progress::Ended(TaskStatus::NeedsReview)
                 && task.has_loose_work()
-                && !result.unmerged.contains(&task.card.id)
+                && !result.unmerged.contains(&task.card.id);
+            is_rejected || (task.owes_nothing() && task.job.reported.violations().next().is_some())
         };
         let overruled = |task: &TaskState| Self {
             task_id: task.card.id.clone(),
@@ -99,6 +101,8 @@ impl Admission {
             (Exclusion::NoTask, state.spec.rebase().is_some() || state.spec.planning.is_some()),
             (Exclusion::Rehearsal, state.spec.kind == RunKind::Rehearsal),
             (Exclusion::Replay, state.spec.replay_of.is_some()),
+            (Exclusion::Rehearsal, state.spec.purpose() == Purpose::Rehearsal),
+            (Exclusion::Replay, state.spec.purpose() == Purpose::Replay),
             (Exclusion::Demo, state.spec.kind == RunKind::Demo),
             (Exclusion::Unfinished, state.phase != Phase::Ended(RunStatus::Completed)),
             (Exclusion::UnmeasuredSpend, spend.unmeasured + spend.reserved() > Usd::ZERO),
@@ -117,7 +121,8 @@ pub(crate) fn is_settled(state: &RunState) -> bool {
 }
 
 fn blocking(task: &TaskState) -> impl Iterator<Item = &Kpi> {
-    task.gated.iter().flat_map(|gated| &gated.kpis).filter(|kpi| kpi.blocks())
+    let measured = task.gated.iter().flat_map(|gated| &gated.kpis).filter(|kpi| kpi.blocks());
+    measured.chain(task.job.reported.violations())
 }
 
 impl fmt::Display for Exclusion {

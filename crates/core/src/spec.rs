@@ -100,6 +100,9 @@ pub struct RunSpec {
     /// The docs that it writes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub writing: Option<Box<crate::writing::Writing>>,
+    /// The terms on which it takes job cards. Each joins its plan, which begins empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intake: Option<Box<crate::cards::Intake>>,
     /// The PEG folder that it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peg: Option<Box<crate::peg::Peg>>,
@@ -143,6 +146,7 @@ impl RunSpec {
             planning: None,
             rehearsal: None,
             writing: None,
+            intake: None,
             peg: None,
             modules: Vec::new(),
         }

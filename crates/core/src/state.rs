@@ -3,6 +3,7 @@
 //! The fold only takes note. Every choice is made in [`decide`](crate::decide) and recorded, so
 //! an old ledger reads the same whatever later releases would choose.
 
+mod cards;
 mod course;
 mod planning;
 mod questions;
@@ -86,6 +87,7 @@ pub struct RunState {
     pub overridden: Option<Override>,
     /// How far its branch has been shared.
     pub sharing: crate::share::Sharing,
+    pub(crate) intake: cards::IntakeState,
     told: Vec<(Option<TaskId>, String)>,
     positions: HashMap<TaskId, usize>,
     schedule: Schedule,
@@ -163,6 +165,7 @@ impl RunState {
             diverted: None,
             overridden: None,
             sharing: crate::share::Sharing::default(),
+            intake: cards::IntakeState::default(),
             told: Vec::new(),
             positions: tasks.iter().enumerate().map(|(at, task)| (task.id.clone(), at)).collect(),
             schedule: Schedule::new(&spec.plan),
@@ -174,6 +177,7 @@ impl RunState {
     pub fn apply(&mut self, entry: &Entry) {
         self.keep_time(entry);
         self.apply_to_planning(&entry.event);
+        self.apply_to_cards(entry);
         let position = entry.task_id.as_ref().and_then(|id| self.positions.get(id)).copied();
         self.spend.apply(entry, position.map(|position| &self.tasks[position].card.lane));
         self.course.apply(entry, self.worked);
@@ -205,6 +209,7 @@ impl RunState {
         let outside = matches!(
             entry.event,
             Event::Told { .. }
+                | Event::Card(_)
                 | Event::QuestionAnswered { .. }
                 | Event::StopRequested { .. }
                 | Event::PauseRequested { .. }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Error;
+use crate::cards::{CardsSummary, Reported};
 use crate::change::Change;
 use crate::decide::is_waiting;
 use crate::dependency::NewPackage;
@@ -96,6 +97,9 @@ pub struct Summary {
     /// How it comes by its tasks, if it began with a sentence or a PRD.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub planning: Option<PlanningSummary>,
+    /// How it comes by them, if it takes job cards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cards: Option<CardsSummary>,
     /// What it has shown of the whole plan, if it is a rehearsal.
     #[serde(flatten)]
     pub rehearsal: Option<RehearsalSummary>,
@@ -143,8 +147,11 @@ pub struct TaskSummary {
     /// The arms that the router chose for it, and why.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub route: Vec<crate::routing::Try>,
-    /// The latest verdict of its gates.
+    /// The latest verdict of its gates, and then any critical KPI that was reported to fail.
     pub kpis: Vec<Kpi>,
+    /// What outside executors have said of it. Provost has measured none of that.
+    #[serde(skip_serializing_if = "Reported::is_empty")]
+    pub reported: Reported,
     /// What its calls cost.
     pub spend_usd: Spent,
     /// Its commit, once it is accepted.
@@ -182,6 +189,10 @@ impl Summary {
     pub fn of(state: &RunState, live: bool) -> Self {
         let (status, pause_reason) = match state.phase {
             Phase::Ended(_) if review::is_settled(state) => (RunStatus::Completed, None),
+            // A report may come after the end.
+            Phase::Ended(RunStatus::Completed) if state.has_reported_violation() => {
+                (RunStatus::NeedsReview, None)
+            }
             Phase::Ended(status) => (status, None),
             Phase::Paused(reason) => (RunStatus::Paused, Some(reason)),
             Phase::Working | Phase::Ending if live => (RunStatus::Running, None),
@@ -239,6 +250,7 @@ impl Summary {
             question: questions.first().cloned(),
             questions,
             planning: PlanningSummary::of(state),
+            cards: CardsSummary::of(state),
             rehearsal: RehearsalSummary::of(state),
             modules: Packaged::all_of(state),
             reused: Reused::of(state),
@@ -276,6 +288,7 @@ fn reports(state: &RunState) -> Option<String> {
 impl TaskSummary {
     fn of(state: &RunState, task: &TaskState, live: bool) -> Self {
         let status = match task.progress {
+            Progress::Queued if live && task.job.is_taken() => TaskStatus::Running,
             Progress::Queued => TaskStatus::Queued,
             Progress::Ended(status) => status,
             _ if !live || is_waiting(state, task) => TaskStatus::Paused,
@@ -296,7 +309,11 @@ impl TaskSummary {
                 true => Vec::new(),
                 false => task.route.tries.clone(),
             },
-            kpis: task.gated.as_ref().map(|gated| gated.kpis.clone()).unwrap_or_default(),
+            kpis: (task.gated.iter().flat_map(|gated| &gated.kpis))
+                .chain(task.job.reported.violations())
+                .cloned()
+                .collect(),
+            reported: task.job.reported.clone(),
             spend_usd: Spent::counted(state, task.spent),
             commit: task.commit.clone().filter(|_| state.report(task).is_none()),
             report: state.report(task).map(str::to_owned),

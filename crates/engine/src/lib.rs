@@ -7,6 +7,7 @@ mod accept;
 mod adoption;
 mod audit;
 mod baselines;
+mod cards;
 mod connectors;
 mod docs;
 mod drive;
@@ -75,7 +76,7 @@ pub use self::replay::Replayed;
 pub use self::score::{Judging, ScoreRequest, Scored};
 use self::signing::GivenKey;
 pub use self::signing::SIGNING_KEY;
-pub use self::start::{AfterPlanning, Changes, Initiative, PegRequest, Words};
+pub use self::start::{AfterPlanning, CardsJob, Changes, Initiative, PegRequest, Words};
 pub use self::start::{
     Check, Findings, Grant, Health, Initialized, Job, PriceChange, PriceUpdate, Request, Trust,
     WatchRequest,

@@ -4,6 +4,7 @@
 
 mod agent;
 mod aside;
+mod cards;
 mod clouds;
 pub(crate) mod contracts;
 mod docs;
@@ -56,6 +57,7 @@ use provost_gateway::Gateway;
 use provost_workspace::Repository;
 
 pub(crate) use self::aside::Aside;
+pub use self::cards::CardsJob;
 use self::draft::{Draft, Unrecorded};
 pub use self::estimate::EstimateOptions;
 pub use self::examine::{Check, Health};
@@ -116,6 +118,8 @@ pub enum Job {
     Given(provost_formats::Source),
     /// A sentence or a PRD, of which the run first makes a plan.
     Initiative(Initiative),
+    /// Job cards, which come one by one.
+    Cards(Box<CardsJob>),
     /// Docs that have been drafted.
     Docs(Box<crate::DocsJob>),
     /// Modules whose specs have been checked, each a task.
@@ -214,6 +218,7 @@ impl Engine {
         let spec = draft.with_lineage(spec, &request)?;
         let mut spec = self.for_purpose(&draft, spec, &request)?;
         spec.expected = self.expected(&spec, settings, &gateway)?;
+        let spec = draft.with_cards(spec, &request, &rules)?;
         let mut spec = draft.with_planning(spec, &request, &rules, &gateway)?;
         self.teach(&mut spec)?;
         let passport = self.passport(spec.for_planner().as_ref().unwrap_or(&spec), &gateway)?;
@@ -249,6 +254,7 @@ fn plan(request: &Request, rules: &Rules) -> Result<Plan> {
         // It is checked as one task would be, and then handed to the planner.
         Job::Initiative(it) => plan_of(Task { goal: it.text(&request.dir)?, ..template })?,
         Job::Given(source) => provost_formats::plan::parse(source, &template, &lanes)?,
+        Job::Cards(_) => plan_of(Task { goal: "any job card".to_owned(), ..template })?,
         Job::Docs(docs) => docs.plan.clone(),
         Job::Modules(orders) => modules::plan(orders, &template)?,
         Job::Plan(path) => {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::bill::Total;
+use crate::cards::Purpose;
 use crate::event::{Entry, Event};
 use crate::id::{LaneName, ModelName, TaskId};
 use crate::money::Usd;
@@ -171,6 +172,8 @@ impl Sampler {
         run.phase == Phase::Ended(RunStatus::Completed)
             && is_work
             && is_baseline
+            && matches!(spec.purpose(), Purpose::Baseline | Purpose::Hotfix)
+            && !run.has_reported_violation()
             && spec.rebase().is_none()
     }
 

@@ -14,6 +14,7 @@ use crate::{Doing, Result};
 const NAMES: &[&[&str]] = &[
     &["at"],
     &["base"],
+    &["card"],
     &["granted"],
     &["estimate"],
     &["expected"],
@@ -45,6 +46,7 @@ const NAMES: &[&[&str]] = &[
     &["spec", "agent"],
     &["spec", "base"],
     &["spec", "expected"],
+    &["spec", "intake", "ticket"],
     &["spec", "lanes"],
     &["spec", "lineage", "sequel", "conversation"],
     &["spec", "lineage", "sequel", "head"],

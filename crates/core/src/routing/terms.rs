@@ -49,7 +49,9 @@ impl Terms {
         if let Some(most) = self.task_tokens.filter(|most| task.route.tokens >= u64::from(*most)) {
             return spent(format!("{most} tokens, and it has used {}", task.route.tokens));
         }
-        let Some(most) = self.task_usd else { return Allowance::Output(quote.output_wanted) };
+        let Some(most) = self.task_usd.into_iter().chain(task.job.budget).min() else {
+            return Allowance::Output(quote.output_wanted);
+        };
         let is_own = |call: &&crate::state::OpenCall| call.task.as_ref() == Some(&task.card.id);
         let reserved: Usd = state.spend.open.values().filter(is_own).map(|it| it.reserved).sum();
         let (taken, least) = (task.spent + reserved, quote.worst(quote.output_least));
@@ -61,7 +63,11 @@ impl Terms {
             let output = (most - taken - quote.input).buys(quote.output_price);
             Allowance::Output(output.max(quote.output_least))
         } else {
-            spent(format!("{most}; it has spent {taken}, and its next call needs {least}"))
+            let limit = format!("{most}; it has spent {taken}, and its next call needs {least}");
+            match task.job.budget == Some(most) {
+                true => Allowance::Spent(format!("its job card gives it {limit}")),
+                false => spent(limit),
+            }
         }
     }
 }

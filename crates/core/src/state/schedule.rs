@@ -36,6 +36,28 @@ impl Schedule {
         }
     }
 
+    /// Adds a task at the next position, and behind each task that `goes_first`. It lacks the tasks
+    /// at these positions, or with `None` can never begin.
+    pub(super) fn add(&mut self, lacking: Option<&[usize]>, goes_first: impl Fn(usize) -> bool) {
+        let position = self.rank.len();
+        let place = self.by_rank.partition_point(|&other| goes_first(other));
+        let moved = |rank: usize| rank + usize::from(rank >= place);
+        if place < position {
+            self.rank.iter_mut().for_each(|rank| *rank = moved(*rank));
+            for ranks in [&mut self.ready, &mut self.active] {
+                *ranks = ranks.iter().copied().map(moved).collect();
+            }
+        }
+        self.by_rank.insert(place, position);
+        self.rank.push(place);
+        self.dependents.push(Vec::new());
+        self.lacking.push(lacking.map(<[usize]>::len));
+        for &dep in lacking.unwrap_or_default() {
+            self.dependents[dep].push(position);
+        }
+        self.ready.extend(lacking.is_some_and(<[usize]>::is_empty).then_some(place));
+    }
+
     pub(super) fn start(&mut self, position: usize) {
         self.ready.remove(&self.rank[position]);
         self.active.insert(self.rank[position]);

@@ -29,6 +29,8 @@ pub struct Spend {
     pub tokens_in: u64,
     /// Output tokens, over the measured calls.
     pub tokens_out: u64,
+    /// Energy, over the calls of which that is known.
+    pub energy_kwh: f64,
     is_watch: bool,
     raised: BTreeMap<Cap, Usd>,
     by_lane: BTreeMap<LaneName, Usd>,
@@ -66,6 +68,7 @@ impl Spend {
             calls: 0,
             tokens_in: 0,
             tokens_out: 0,
+            energy_kwh: 0.0,
         }
     }
 
@@ -92,6 +95,7 @@ impl Spend {
                     *self.by_lane.entry(lane).or_default() += receipt.cost_usd;
                 }
                 self.settled += receipt.cost_usd;
+                self.energy_kwh += receipt.energy_kwh.unwrap_or_default();
                 if !receipt.measured {
                     self.unmeasured += receipt.cost_usd;
                 }

@@ -61,6 +61,8 @@ pub struct TaskState {
     pub drafts: Drafts,
     /// The modules that it builds.
     pub modules: crate::module::build::Builds,
+    /// How it stands as a job card.
+    pub job: crate::cards::CardState,
     /// The agent's own commit message.
     pub message: Option<String>,
     /// The latest verdict of the gates.
@@ -152,6 +154,7 @@ impl TaskState {
             summary: String::new(),
             drafts: Drafts::default(),
             modules: Default::default(),
+            job: Default::default(),
             message: None,
             gated: None,
             new_packages: Vec::new(),

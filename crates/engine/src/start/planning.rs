@@ -105,6 +105,28 @@ impl Engine {
 }
 
 impl Draft {
+    /// Gives `spec` every lane that a task `like` this one could run in, and returns what the user
+    /// should know of each once it is used.
+    pub(super) fn offer_all_lanes(
+        &self,
+        spec: &mut RunSpec,
+        like: &Task,
+        rules: &Rules,
+    ) -> Result<BTreeMap<LaneName, Vec<String>>> {
+        let mut notices = BTreeMap::new();
+        for name in rules.lane_names().into_iter().map(LaneName::new) {
+            let mut said = super::lanes::downgrades(&rules.lane_file(&name)?, &spec.agent);
+            let alone = plan_of(Task { lane: name.clone(), ..like.clone() })?;
+            // A lane whose workflow cannot run is not on offer.
+            let Ok((lanes, workflows)) = rules.used_by(&alone, &mut said) else { continue };
+            said.retain(|notice| !self.notices.contains(notice));
+            notices.extend((!said.is_empty()).then_some((name, said)));
+            spec.lanes.extend(lanes);
+            spec.workflows.extend(workflows);
+        }
+        Ok(notices)
+    }
+
     /// Makes the only task of `spec` a planner's, if `request` has an initiative. All the lanes
     /// that its plan might use are fixed now, so nothing that changes meanwhile changes the rules.
     pub(super) fn with_planning(
@@ -126,17 +148,8 @@ impl Draft {
         gateway.providers().check(&model)?;
         super::check_budget(&Agent::Builtin { model: model.clone() }, &rules.settings, gateway)?;
 
-        let mut notices = BTreeMap::new();
-        for name in rules.lane_names().into_iter().map(LaneName::new) {
-            let mut said = super::lanes::downgrades(&rules.lane_file(&name)?, &spec.agent);
-            let alone = plan_of(Task { lane: name.clone(), ..asked.clone() })?;
-            // A lane whose workflow cannot run is not on offer.
-            let Ok((lanes, workflows)) = rules.used_by(&alone, &mut said) else { continue };
-            said.retain(|notice| !self.notices.contains(notice));
-            notices.extend((!said.is_empty()).then_some((name, said)));
-            spec.lanes.extend(lanes);
-            spec.workflows.extend(workflows);
-        }
+        let asked = asked.clone();
+        let notices = self.offer_all_lanes(&mut spec, &asked, rules)?;
         let lane = rules.lane()?.for_planner();
         if asked.lane == lane.name {
             let message = format!("the planner has the lane name `{}` to itself", lane.name);

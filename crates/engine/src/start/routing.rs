@@ -131,7 +131,8 @@ impl Staffing<'_> {
         }
         routing.is_brokered = true;
         routing.fallbacks = self.usable(&broker.fallbacks, notices);
-        let is_planned = matches!(self.request.job, super::Job::Initiative(_));
+        let is_planned =
+            matches!(self.request.job, super::Job::Initiative(_) | super::Job::Cards(_));
         let is_used =
             |lane: &LaneName| is_planned || plan.tasks().iter().any(|it| it.lane == *lane);
         for (lane, entry) in &broker.lanes {

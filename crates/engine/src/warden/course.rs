@@ -60,7 +60,7 @@ impl Warden {
         quote: &mut Quote,
     ) -> Result<Option<MutexGuard<'_, ()>>, Halted> {
         let terms = self.run.spec.routing.terms_of(&self.lane);
-        if !terms.ration() {
+        if !terms.ration() && self.run.spec.intake.is_none() {
             return Ok(None);
         }
         let (turn, wanted) = (self.course.rationing.lock().await, quote.clone());

@@ -78,6 +78,10 @@ impl Args {
             let planned = planning.iter().flat_map(|it| &it.plan).flat_map(|plan| plan.tasks());
             tasks.extend(planned.map(|task| task.id.clone()));
         }
+        if spec.intake.is_some() {
+            let follower = context.engine.follow(&id)?;
+            tasks.extend(follower.state().tasks.iter().map(|task| task.card.id.clone()));
+        }
         let selection = self.filters.select(&tasks, first.time, &zone)?;
         let view = match (context.json, self.all || selection.picks_events()) {
             (true, _) => View::Json,

@@ -42,7 +42,7 @@ impl Args {
             Job::Task(sentence) => Words::Sentence(sentence.clone()),
             Job::Initiative(initiative) => initiative.words.clone(),
             Job::Plan(path) => return check(context, &engine, &request, path),
-            Job::Given(_) | Job::Docs(_) | Job::Modules(_) => {
+            Job::Given(_) | Job::Cards(_) | Job::Docs(_) | Job::Modules(_) => {
                 return Err(provost_core::Error::input("this work has its plan already"));
             }
         };

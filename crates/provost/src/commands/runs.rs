@@ -47,6 +47,9 @@ fn row(run: &Summary) -> Vec<String> {
     }
     let more = if run.planning.as_ref().is_some_and(|it| it.plan_sha256.is_none()) {
         " (planning)".to_owned()
+    } else if let Some(cards) = &run.cards {
+        let name = cards.name.as_ref().map(|it| format!("{}, ", one_line(it, 40)));
+        format!(" ({}{})", name.unwrap_or_default(), show::count(run.tasks.len(), "card"))
     } else if let Some(whole) = &run.rehearsal {
         format!(" (rehearsal, {} of {})", whole.tasks_sampled, whole.tasks_planned)
     } else if run.planning.is_some() {

@@ -84,6 +84,8 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
         }
         Event::Peg(stage) => (Action, stage.to_string()),
         Event::Module(stage) => (Action, stage.to_string()),
+        Event::Card(stage @ provost_core::cards::Stage::Beat { .. }) => (Detail, stage.to_string()),
+        Event::Card(stage) => (Milestone, stage.to_string()),
         Event::TaskStarted { base } => (Action, format!("task started at {}", base.commit.short())),
         Event::StepStarted { step, at, .. } if at.tries > 1 => {
             (Milestone, format!("{step}: try {}", at.tries))

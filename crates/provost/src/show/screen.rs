@@ -99,6 +99,7 @@ fn why(run: &Summary) -> String {
         (Some(_), ..) if run.question.is_some() => "a question needs your answer".to_owned(),
         (Some(_), ..) => "ready to be resumed".to_owned(),
         (_, Some(reason), _) if run.status == RunStatus::Terminated => one_line(reason, 200),
+        (_, _, []) => "it waits for job cards".to_owned(),
         (_, _, [only]) if let Some(planning) = super::plan::unstarted(run) => {
             one_line(only.reason.as_ref().unwrap_or(&planning.initiative), 200)
         }
@@ -209,6 +210,9 @@ fn task_table(tasks: &[TaskSummary], most: usize) -> String {
             one_line(&task.task_id, 30),
             paint(style, task.status),
             match (&task.reused_from, task.attempts) {
+                _ if let Some(executor) = &task.reported.executor => {
+                    format!("by {}", one_line(executor, 30))
+                }
                 (Some(_), 0) => "reused".to_owned(),
                 (_, attempts) => count(attempts, "attempt"),
             },
@@ -237,6 +241,8 @@ pub(crate) fn spend(run: &Summary) -> String {
     if run.unmeasured_usd > provost_core::money::Usd::ZERO {
         parts.push(format!("{} of it reserved, not measured", run.unmeasured_usd));
     }
+    let reported = run.cards.as_ref().map(|it| it.reported_usd).filter(|it| it.nanos() > 0);
+    parts.extend(reported.map(|amount| format!("{amount} more reported, not measured")));
     let planned = run.planning.as_ref().filter(|it| it.plan_sha256.is_some());
     parts.extend(planned.map(|it| format!("{} of it on planning", it.spend_usd)));
     if !run.agent.is_watched() {
