@@ -1,0 +1,44 @@
+//! How a run's spend has grown, in a space that does not grow with the run.
+
+use std::time::Duration;
+
+use crate::money::Usd;
+
+/// When it is thinned, it keeps a point for each such part of the spend.
+const PARTS: u64 = 128;
+
+/// The spend after each call, with the time that the run had worked by then.
+#[derive(Debug, Clone, Default)]
+pub struct Curve(Vec<(Duration, Usd)>);
+
+impl Curve {
+    pub(crate) fn add(&mut self, worked: Duration, cost: Usd) {
+        let spent = self.0.last().map_or(cost, |(_, before)| *before + cost);
+        if self.0.len() as u64 > 2 * PARTS {
+            let part = spent.nanos().div_ceil(PARTS).max(1);
+            self.0.dedup_by_key(|(_, spent)| spent.nanos() / part);
+        }
+        self.0.push((worked, spent));
+    }
+
+    /// Its points, oldest first. The last one is exact.
+    pub fn points(&self) -> &[(Duration, Usd)] {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_curve_stays_small_and_keeps_its_beginning() {
+        let mut curve = Curve::default();
+        (1..=100_000).for_each(|call| curve.add(Duration::from_secs(call), Usd::from_nanos(1000)));
+        let points = curve.points();
+        assert!(points.len() <= 257, "{}", points.len());
+        assert_eq!(points.last().unwrap().1.nanos(), 100_000_000);
+        assert!(points.iter().all(|(time, spent)| time.as_secs() * 1000 == spent.nanos()));
+        assert!(points.windows(2).all(|pair| (pair[1].0 - pair[0].0).as_secs() < 3000));
+    }
+}
