@@ -65,6 +65,7 @@ pub mod texts;
 pub mod timeline;
 pub mod todo;
 pub mod window;
+pub mod words;
 pub mod workflow;
 pub mod writing;
 

@@ -1,5 +1,6 @@
 //! The runway: where a run's spend is heading, and the early pause of a plan that cannot finish.
 
+mod curve;
 mod models;
 mod pace;
 mod projection;
@@ -10,10 +11,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use self::curve::Curve;
 pub use self::models::{Cheaper, cost_ratio};
 use self::projection::Projection;
 pub use self::remedy::Remedy;
 use crate::cap::Cap;
+use crate::estimate::{Interval, Level};
 use crate::event::Event;
 use crate::id::{LaneName, QuestionId, TaskId};
 use crate::money::Usd;
@@ -127,6 +130,11 @@ pub fn check(state: &RunState, cheaper: impl FnOnce() -> Vec<Cheaper>) -> Option
             Event::QuestionOpened { id, question: question::of(&projection, id, cap, &cheaper()) },
         ]
     })
+}
+
+/// The projected total of a run that has not ended, between the bounds that it is likely to keep.
+pub fn band(state: &RunState, level: Level) -> Option<Interval> {
+    Projection::of(state).filter(|_| !matches!(state.phase, Phase::Ended(_)))?.band(level)
 }
 
 /// The question about the runway that holds a run up.

@@ -24,6 +24,7 @@ use std::fmt::{Display, Write as _};
 use anstyle::{AnsiColor, Style};
 use provost_core::Error;
 use provost_core::summary::OpenQuestion;
+pub(crate) use provost_core::words::{count, duration};
 
 use crate::terminal::inert;
 
@@ -78,22 +79,6 @@ pub(crate) fn question(question: &OpenQuestion, named: bool) -> String {
         let _ = write!(text, "\n  {}  {}", paint(STRONG, option.key), inert(&option.label));
     }
     text
-}
-
-/// Such as `1 file` or `3 files`.
-pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Such as `0.4s`, `12s`, `3m 05s` or `2h 10m`.
-pub(crate) fn duration(millis: u128) -> String {
-    match millis / 1000 {
-        0..10 => format!("{:.1}s", millis as f64 / 1000.0),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
-    }
 }
 
 /// Rows with their columns lined up.

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+pub(crate) use provost_core::words::inert;
 use serde::Serialize;
 
 /// Prints a line or more on stdout.
@@ -23,16 +24,6 @@ pub(crate) fn raw(bytes: &[u8]) {
 /// Prints one JSON document on stdout.
 pub(crate) fn json(value: &impl Serialize) {
     raw((serde_json::to_string_pretty(value).unwrap_or_default() + "\n").as_bytes());
-}
-
-/// Text from a user, an agent or a model, with nothing in it that could steer a terminal.
-pub(crate) fn inert(text: impl Display) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let text = text.to_string().replace("\r\n", "\n");
-    text.chars()
-        .map(|c| if steers(c) && !matches!(c, '\n' | '\t') { '\u{fffd}' } else { c })
-        .collect()
 }
 
 /// [`inert`] text on one line of at most `width` columns.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::pace::{Pace, Seen};
 use super::{LaneOutlook, dollars};
 use crate::cap::Cap;
+use crate::estimate::{Interval, Level};
 use crate::id::LaneName;
 use crate::state::{Progress, RunState, TaskState};
 use crate::status::TaskStatus;
@@ -96,6 +97,30 @@ impl<'s> Projection<'s> {
     /// The total, if the open tasks cost `times` what they are taken to.
     pub(super) fn total_at(&self, times: f64) -> f64 {
         f64::from(self.state.spend.settled) + self.needs(times).map(|(_, it)| it).sum::<f64>()
+    }
+
+    /// The total, as wide as the estimator is unsure of the open tasks, given the finished ones.
+    pub(super) fn band(&self, level: Level) -> Option<Interval> {
+        let tasks = &self.state.tasks;
+        let is_telling = |task: &&TaskState| {
+            !needs_agent(task)
+                && task.attempts > 0
+                && task.reused.is_none()
+                && self.state.course.tells(&task.card.id)
+        };
+        let finished = tasks.iter().filter(is_telling).map(|it| (&it.card, it.spent.into()));
+        let open: Vec<_> = self.lanes.values().flat_map(|lane| &lane.open).collect();
+        if open.is_empty() {
+            return Some(Interval { low: self.total(), median: self.total(), high: self.total() });
+        }
+        let expected = self.state.spec.expected.as_ref()?.given(finished);
+        let forecast = expected.total(open.iter().map(|it| &tasks[it.position].card));
+        let (mean, rest) = (forecast.mean().max(LEAST_EXPECTED), forecast.interval(level));
+        Some(Interval {
+            low: self.total_at((rest.low / mean).min(1.0)),
+            median: self.total(),
+            high: self.total_at((rest.high / mean).max(1.0)),
+        })
     }
 
     /// The total that the run's own tasks bear out, with this share of the cap at `stake`.

@@ -12,7 +12,7 @@ use crate::event::{Entry, Event};
 use crate::id::{LaneName, ModelName, TaskId};
 use crate::money::Usd;
 use crate::question::Kind;
-use crate::runway::Remedy;
+use crate::runway::{Curve, Remedy};
 use crate::status::TaskStatus;
 
 /// How many receipts are kept.
@@ -27,6 +27,7 @@ pub struct Course {
     receipts: VecDeque<Charge>,
     /// The costs within the window, each with the time that the run had worked by then.
     recent: VecDeque<(Duration, Usd)>,
+    curve: Curve,
     warned_of: Option<Usd>,
     factor: Option<f64>,
     /// The tasks that spent money on an earlier model.
@@ -54,6 +55,9 @@ pub struct Charge {
 
 impl Course {
     pub(super) fn apply(&mut self, entry: &Entry, worked: Duration) {
+        if let Event::Receipt(receipt) = &entry.event {
+            self.curve.add(worked, receipt.cost_usd);
+        }
         match (&entry.event, &entry.task_id) {
             (Event::Receipt(receipt), Some(task)) => {
                 self.receipts.push_back(Charge {
@@ -72,6 +76,11 @@ impl Course {
             (Event::Overrun { projected_usd }, _) => self.warned_of = Some(*projected_usd),
             _ => {}
         }
+    }
+
+    /// How the spend has grown.
+    pub fn curve(&self) -> &Curve {
+        &self.curve
     }
 
     /// The last receipts, oldest first.

@@ -1,7 +1,7 @@
 //! `provost runs`
 
-use provost_core::Result;
 use provost_core::summary::Summary;
+use provost_core::{Result, words};
 
 use crate::cli::{Context, Exit};
 use crate::show::{self, screen};
@@ -40,25 +40,8 @@ impl Args {
 fn row(run: &Summary) -> Vec<String> {
     let started =
         run.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
-    let first = run.tasks.first().map_or("", |task| &task.goal);
-    let mut goal = one_line(run.planning.as_ref().map_or(first, |it| &it.initiative), 60);
-    if let Some(commits) = run.agent.commits() {
-        goal = format!("gate {}..{}", run.base.short(), commits.head.commit.short());
-    }
-    let more = if run.planning.as_ref().is_some_and(|it| it.plan_sha256.is_none()) {
-        " (planning)".to_owned()
-    } else if let Some(cards) = &run.cards {
-        let name = cards.name.as_ref().map(|it| format!("{}, ", one_line(it, 40)));
-        format!(" ({}{})", name.unwrap_or_default(), show::count(run.tasks.len(), "card"))
-    } else if let Some(whole) = &run.rehearsal {
-        format!(" (rehearsal, {} of {})", whole.tasks_sampled, whole.tasks_planned)
-    } else if run.planning.is_some() {
-        format!(" ({})", show::count(run.tasks.len(), "task"))
-    } else if run.tasks.len() > 1 {
-        format!(" (and {} more)", run.tasks.len() - 1)
-    } else {
-        String::new()
-    };
+    let goal = one_line(words::run::goal(run), 60);
+    let more = words::run::extent(run).map(|it| format!(" ({it})")).unwrap_or_default();
     vec![
         run.run_id.to_string(),
         started,

@@ -1,10 +1,10 @@
 //! An estimate: its intervals, its lanes, its critical path and what it rests on.
 
-use provost_core::estimate::{
-    Basis, CriticalPath, Estimate, Figures, Interval, Kinship, LanePart, Quantity,
-};
+use provost_core::estimate::{CriticalPath, Estimate, Figures, Interval, LanePart};
+use provost_core::words::estimate::{assumed, basis, chance, energy, tokens};
+pub(crate) use provost_core::words::estimate::{dollars, minutes, range};
 
-use super::{FAINT, STRONG, count, duration, paint, table};
+use super::{FAINT, STRONG, count, paint, table};
 use crate::terminal::one_line;
 
 const MOST_STEPS_NAMED: usize = 6;
@@ -17,42 +17,6 @@ pub(crate) fn of(estimate: &Estimate) -> String {
     parts.extend((lanes.len() > 1).then(|| by_lane(lanes)));
     parts.push(table(&remarks(estimate), ""));
     parts.join("\n\n")
-}
-
-/// Such as `$4.20 ($1.10 to $16.00)`.
-pub(crate) fn range(interval: &Interval, unit: fn(f64) -> String) -> String {
-    format!("{} ({} to {})", unit(interval.median), unit(interval.low), unit(interval.high))
-}
-
-/// An amount that is only estimated, and so has no more digits than it deserves.
-pub(crate) fn dollars(amount: f64) -> String {
-    match amount {
-        100.0.. => format!("${amount:.0}"),
-        0.1.. | 0.0 => format!("${amount:.2}"),
-        0.0001.. => format!("${amount:.4}"),
-        _ => "<$0.0001".to_owned(),
-    }
-}
-
-pub(crate) fn minutes(minutes: f64) -> String {
-    duration((minutes * 60_000.0) as u128)
-}
-
-fn tokens(tokens: f64) -> String {
-    match tokens {
-        1e9.. => format!("{:.1}G", tokens / 1e9),
-        1e6.. => format!("{:.1}M", tokens / 1e6),
-        1e4.. => format!("{:.0}k", tokens / 1e3),
-        _ => format!("{tokens:.0}"),
-    }
-}
-
-fn energy(kwh: f64) -> String {
-    match kwh {
-        1.0.. => format!("{kwh:.1} kWh"),
-        0.01.. | 0.0 => format!("{:.0} Wh", kwh * 1e3),
-        _ => format!("{:.2} Wh", kwh * 1e3),
-    }
 }
 
 fn totals(total: &Figures) -> String {
@@ -97,14 +61,6 @@ fn remarks(estimate: &Estimate) -> Vec<Vec<String>> {
     remarks.into_iter().filter_map(row).collect()
 }
 
-fn chance(chance: f64) -> String {
-    match (chance * 100.0).round() {
-        100.0.. => "over 99%".to_owned(),
-        ..1.0 => "under 1%".to_owned(),
-        percent => format!("{percent}%"),
-    }
-}
-
 fn chain(CriticalPath { tasks, minutes: time }: &CriticalPath) -> String {
     let mut steps: Vec<_> = tasks.iter().map(|task| one_line(task, 24)).collect();
     if steps.len() > MOST_STEPS_NAMED {
@@ -112,33 +68,4 @@ fn chain(CriticalPath { tasks, minutes: time }: &CriticalPath) -> String {
         steps.splice(middle.clone(), [format!("{} more", middle.len())]);
     }
     format!("{}: {}", steps.join(" → "), range(time, minutes))
-}
-
-fn basis(Estimate { basis, samples, kinship, .. }: &Estimate) -> String {
-    let whose = match kinship {
-        None | Some(Kinship::SameSystem) => "",
-        Some(Kinship::SameModel) => " of other agents on this model",
-        Some(Kinship::OtherModel) => " of other models",
-    };
-    match (basis, kinship) {
-        (Basis::Prior, _) => {
-            "no history yet, so a prior fitted to public SWE-bench runs".to_owned()
-        }
-        (Basis::History, _) => format!("{}{whose}", count(*samples, "past task")),
-        (Basis::Rehearsal, None) => count(*samples, "rehearsed task"),
-        (Basis::Rehearsal, Some(_)) => {
-            format!("{samples} tasks: the rehearsal's, and past ones{whose}")
-        }
-    }
-}
-
-fn assumed(estimate: &Estimate) -> Option<String> {
-    let names = estimate.assumed.iter().filter_map(|quantity| match quantity {
-        Quantity::CostUsd => None,
-        Quantity::Minutes => Some("time"),
-        Quantity::Tokens => Some("tokens"),
-        Quantity::EnergyKwh => Some("energy"),
-    });
-    let names: Vec<_> = names.collect();
-    (!names.is_empty()).then(|| format!("{}: no run has measured them yet", names.join(", ")))
 }

@@ -1,6 +1,7 @@
 //! KPIs, with the evidence of those that failed.
 
 use provost_core::kpi::Kpi;
+pub(crate) use provost_core::words::kpi::{Mark, bound, value};
 
 use super::screen::Length;
 use super::{BAD, FAINT, GOOD, WARY, paint, table};
@@ -12,62 +13,14 @@ const MOST_ROWS: usize = 10;
 /// The lines of evidence that fit on the screen.
 const MOST_EVIDENCE: usize = 8;
 
-/// How a KPI stands. Those that need attention come first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Mark {
-    /// It keeps the work from being accepted.
-    Failed,
-    /// It missed its threshold, and is only advisory.
-    Warning,
-    /// Its input is missing, and it is only advisory.
-    NotMeasured,
-    Passed,
-}
-
-impl Mark {
-    pub(crate) fn of(kpi: &Kpi) -> Self {
-        match kpi.value {
-            _ if kpi.blocks() => Self::Failed,
-            _ if kpi.pass => Self::Passed,
-            Some(_) => Self::Warning,
-            None => Self::NotMeasured,
-        }
-    }
-
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Failed => "FAIL",
-            Self::Warning => "warn",
-            Self::NotMeasured => "n/a",
-            Self::Passed => "pass",
-        }
-    }
-
-    fn painted(self) -> String {
-        let style = match self {
-            Self::Failed => BAD,
-            Self::Warning => WARY,
-            Self::NotMeasured => FAINT,
-            Self::Passed => GOOD,
-        };
-        paint(style, self.word())
-    }
-}
-
-/// Its value to three places, or to as many as it takes to tell it from the threshold.
-pub(crate) fn value(kpi: &Kpi) -> String {
-    let Some(value) = kpi.value else { return "-".to_owned() };
-    let passes = |value| kpi.operator.holds(value, kpi.threshold);
-    let rounded =
-        (3..10).map(|places| 10_f64.powi(places)).map(|unit| (value * unit).round() / unit);
-    let mut true_ones =
-        rounded.filter(|short| short.is_finite() && passes(*short) == passes(value));
-    true_ones.next().unwrap_or(value).to_string()
-}
-
-/// Such as `≥ 0.9`.
-pub(crate) fn bound(kpi: &Kpi) -> String {
-    format!("{} {}", kpi.operator, kpi.threshold)
+fn painted(mark: Mark) -> String {
+    let style = match mark {
+        Mark::Failed => BAD,
+        Mark::Warning => WARY,
+        Mark::NotMeasured => FAINT,
+        Mark::Passed => GOOD,
+    };
+    paint(style, mark.word())
 }
 
 /// Its detail and its evidence, a line each, not yet made inert.
@@ -81,7 +34,7 @@ pub(crate) fn lines(kpis: &[Kpi], length: Length) -> String {
     let is_crowded = length == Length::OneScreen && kpis.len() > MOST_ROWS;
     let (folded, shown): (Vec<_>, Vec<_>) = kpis.iter().partition(|kpi| is_crowded && kpi.pass);
     let row = |kpi: &&Kpi| {
-        let (mark, name) = (Mark::of(kpi).painted(), one_line(&kpi.name, 60));
+        let (mark, name) = (painted(Mark::of(kpi)), one_line(&kpi.name, 60));
         let width = match length {
             Length::Whole => usize::MAX,
             Length::OneScreen if kpi.pass => 160,
@@ -97,7 +50,7 @@ pub(crate) fn lines(kpis: &[Kpi], length: Length) -> String {
     }
     if !folded.is_empty() {
         let names: Vec<_> = folded.iter().map(|kpi| kpi.name.as_str()).collect();
-        lines.push(format!("  {}  {}", Mark::Passed.painted(), one_line(names.join(", "), 300)));
+        lines.push(format!("  {}  {}", painted(Mark::Passed), one_line(names.join(", "), 300)));
     }
     lines.join("\n")
 }

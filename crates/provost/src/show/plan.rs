@@ -4,7 +4,7 @@ use provost_core::estimate::Estimate;
 use provost_core::plan::{Plan, Task};
 use provost_core::planning::{Files, PlanningSummary};
 use provost_core::state::RunState;
-use provost_core::summary::Summary;
+pub(crate) use provost_core::words::run::unstarted;
 
 use super::screen::Length;
 use super::{FAINT, STRONG, estimate, paint, table};
@@ -13,11 +13,6 @@ use crate::terminal::{inert, one_line};
 /// A plan is approved by reading it, so it gets more than one screen before the rest is left out.
 const MOST_TASKS: usize = 40;
 const WIDTH: usize = 100;
-
-/// The planning of a run that has begun no other work.
-pub(crate) fn unstarted(run: &Summary) -> Option<&PlanningSummary> {
-    run.planning.as_ref().filter(|planning| planning.plan_sha256.is_none())
-}
 
 /// The [`proposal`] of a live run, set apart from the lines of its progress.
 pub(crate) fn of_run(run: &RunState) -> Option<String> {

@@ -3,9 +3,8 @@
 use provost_core::Error;
 use provost_core::change::Change;
 use provost_core::kpi::Kpi;
-use provost_core::plan::UNSTATED_GOAL;
 use provost_core::review::{Override, Overruled};
-use provost_core::status::{PauseReason, RunStatus, TaskStatus};
+use provost_core::status::{RunStatus, TaskStatus};
 use provost_core::summary::{Summary, TaskSummary};
 
 use super::{BAD, FAINT, GOOD, STRONG, WARY, count, duration, kpis, paint, sequel, table};
@@ -86,37 +85,9 @@ fn has_evidence(run: &Summary) -> bool {
 }
 
 fn why(run: &Summary) -> String {
-    let accepted = run.tasks.iter().filter(|task| task.status == TaskStatus::Completed).count();
-    match (run.pause_reason, &run.stop_reason, run.tasks.as_slice()) {
-        _ if let Some(limit) = &run.usage_limit => super::limit::why(limit, run.live),
-        (Some(PauseReason::Crashed), ..) => {
-            "its process died; nothing that it recorded is lost".to_owned()
-        }
-        (Some(PauseReason::Fault), ..) => format!(
-            "after an error: {}",
-            run.error.as_ref().map(|error| one_line(error, 200)).unwrap_or_default()
-        ),
-        (Some(_), ..) if run.question.is_some() => "a question needs your answer".to_owned(),
-        (Some(_), ..) => "ready to be resumed".to_owned(),
-        (_, Some(reason), _) if run.status == RunStatus::Terminated => one_line(reason, 200),
-        (_, _, []) => "it waits for job cards".to_owned(),
-        (_, _, [only]) if let Some(planning) = super::plan::unstarted(run) => {
-            one_line(only.reason.as_ref().unwrap_or(&planning.initiative), 200)
-        }
-        (_, _, [only]) if only.reason.is_none() && only.goal == UNSTATED_GOAL => {
-            format!("the gates of lane {}", one_line(&only.lane, 60))
-        }
-        (_, _, [only]) => one_line(only.reason.as_ref().unwrap_or(&only.goal), 200),
-        (_, _, tasks) if run.overridden.is_some() => {
-            format!("{accepted} of {} passed the gates", count(tasks.len(), "task"))
-        }
-        (_, _, tasks) => {
-            let dropped = match tasks.iter().filter(|it| it.status == TaskStatus::Dropped).count() {
-                0 => String::new(),
-                some => format!(", {some} dropped"),
-            };
-            format!("{accepted} of {} accepted{dropped}", count(tasks.len(), "task"))
-        }
+    match &run.usage_limit {
+        Some(limit) => super::limit::why(limit, run.live),
+        None => provost_core::words::run::why(run, |text, width| one_line(text, width)),
     }
 }
 
