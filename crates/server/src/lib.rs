@@ -10,6 +10,7 @@ mod driving;
 mod extract;
 mod health;
 mod openapi;
+mod pages;
 mod problem;
 mod repositories;
 mod routes;

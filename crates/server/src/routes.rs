@@ -36,11 +36,16 @@ pub(crate) fn router(app: &Shared) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn_with_state(app.clone(), door::limit_by_address));
     let guarded = Router::from(guarded())
+        .merge(crate::pages::routes())
         .route_layer(from_fn_with_state(app.clone(), door::once::once))
+        .merge(crate::pages::previews())
         .method_not_allowed_fallback(wrong_method)
         .fallback(unknown)
         .layer(from_fn_with_state(app.clone(), door::caller::identify));
-    open.merge(guarded).layer(from_fn_with_state(app.clone(), door::admit)).with_state(app.clone())
+    open.merge(guarded)
+        .layer(from_fn_with_state(app.clone(), door::admit))
+        .layer(axum::middleware::from_fn(crate::pages::as_page))
+        .with_state(app.clone())
 }
 
 async fn unknown(uri: Uri) -> Problem {
