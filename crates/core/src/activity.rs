@@ -264,6 +264,20 @@ impl Activity {
     }
 }
 
+impl FileOp {
+    /// What was done, as it stands before a path.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Create => "created",
+            Self::Write => "wrote",
+            Self::Rename => "moved to",
+            Self::Delete => "deleted",
+            Self::Chmod => "changed the mode of",
+            Self::Read => "read",
+        }
+    }
+}
+
 impl Exit {
     /// Whether it exited with status 0.
     pub fn success(self) -> bool {

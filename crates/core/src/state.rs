@@ -3,6 +3,7 @@
 //! The fold only takes note. Every choice is made in [`decide`](crate::decide) and recorded, so
 //! an old ledger reads the same whatever later releases would choose.
 
+mod attempts;
 mod cards;
 mod course;
 mod planning;
@@ -18,6 +19,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use self::attempts::{Attempt, Attempts};
 pub use self::course::{Charge, Course};
 pub use self::planning::PlanningState;
 pub use self::questions::{Asked, Questions, Ruling};
@@ -65,6 +67,8 @@ pub struct RunState {
     pub rehearsed: Option<Arc<Estimate>>,
     /// The work that it may take over from a rehearsal.
     pub offer: Option<Arc<Offer>>,
+    /// Where their attempts lie in its record.
+    pub attempts: Attempts,
     /// Its money.
     pub spend: Spend,
     /// What its runway is worked out from.
@@ -155,6 +159,7 @@ impl RunState {
             planning: PlanningState::new(spec),
             rehearsed: None,
             offer: None,
+            attempts: Attempts::default(),
             course: Course::default(),
             router: crate::routing::Router::knowing(&spec.routing.known),
             questions: Questions::default(),
@@ -181,6 +186,7 @@ impl RunState {
         let position = entry.task_id.as_ref().and_then(|id| self.positions.get(id)).copied();
         self.spend.apply(entry, position.map(|position| &self.tasks[position].card.lane));
         self.course.apply(entry, self.worked);
+        self.attempts.apply(entry);
         self.apply_to_run(entry);
         self.apply_to_routing(position, &entry.event);
         let Some(position) = position else { return };

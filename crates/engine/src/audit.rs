@@ -16,7 +16,7 @@ use provost_core::state::{Phase, RunState};
 use provost_core::status::PauseReason;
 use provost_core::summary::Summary;
 use provost_ledger::{Filter, Ledger};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::books::Books;
 use crate::Engine;
@@ -37,7 +37,7 @@ pub struct Audit {
 }
 
 /// What must hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Invariant {
     /// Each record is whole, and signed by the user's key.
@@ -51,7 +51,7 @@ pub enum Invariant {
 }
 
 /// One thing that an audit found.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finding {
     /// What it is about.
     pub check: Invariant,
@@ -133,7 +133,7 @@ impl Engine {
             let stuck = stuck(&summary, silence(ledger, run)?, patience);
             audit.problems.extend(stuck.map(about(Invariant::Progress)));
         } else {
-            audit.failed_kpis.extend(failed_kpis(&summary));
+            audit.failed_kpis.extend(FailedKpi::all_of(&summary));
         }
         let stale = stalest.map(provost_core::freshness::warning);
         audit.warnings.extend(stale.map(about(Invariant::Index)));
@@ -155,6 +155,14 @@ impl Engine {
 }
 
 impl Invariant {
+    /// Each one, with its name and what it says when it holds.
+    pub const ALL: [(Self, &str, &str); 4] = [
+        (Self::Chains, "chains", "every record is whole and signed"),
+        (Self::Receipts, "receipts", "the receipts add up to the spend"),
+        (Self::Progress, "progress", "no run is stuck"),
+        (Self::Index, "index", "the code index keeps up with the files"),
+    ];
+
     fn finding(self, run: Option<&RunId>, message: String) -> Finding {
         Finding { check: self, run_id: run.cloned(), message }
     }
@@ -184,14 +192,17 @@ fn stuck(run: &Summary, silence: Duration, patience: Duration) -> Option<String>
     Some(format!("{how}; `provost status {}` shows the ways on", run.run_id))
 }
 
-fn failed_kpis(run: &Summary) -> impl Iterator<Item = FailedKpi> {
-    run.tasks.iter().flat_map(move |task| {
-        let given = run.overridden.as_ref().filter(|given| given.covers(&task.task_id));
-        task.kpis.iter().filter(|kpi| kpi.blocks()).map(move |kpi| FailedKpi {
-            run_id: run.run_id.clone(),
-            task_id: task.task_id.clone(),
-            kpi: kpi.clone(),
-            overridden_by: given.map(|given| given.by.clone()),
+impl FailedKpi {
+    /// Those of an ended run.
+    pub fn all_of(run: &Summary) -> impl Iterator<Item = Self> {
+        run.tasks.iter().flat_map(move |task| {
+            let given = run.overridden.as_ref().filter(|given| given.covers(&task.task_id));
+            task.kpis.iter().filter(|kpi| kpi.blocks()).map(move |kpi| Self {
+                run_id: run.run_id.clone(),
+                task_id: task.task_id.clone(),
+                kpi: kpi.clone(),
+                overridden_by: given.map(|given| given.by.clone()),
+            })
         })
-    })
+    }
 }

@@ -28,7 +28,7 @@ mod login;
 mod mcp;
 mod memory;
 pub mod module;
-mod narrate;
+pub mod narrate;
 mod needs;
 mod notify;
 mod package;

@@ -1,4 +1,8 @@
-//! Feeds a timeline, and reads for it the blobs whose words it needs.
+//! Tells a record: feeds a timeline, and reads for it the blobs whose words it needs.
+
+mod body;
+mod event;
+mod playback;
 
 use provost_core::Result;
 use provost_core::activity::Activity;
@@ -8,6 +12,10 @@ use provost_core::timeline::{Moment, Timeline, Words};
 use provost_gateway::transcript::{self, ToolUse};
 use provost_ledger::{Filter, Ledger};
 use serde_json::Value;
+
+pub use self::body::{body, readable};
+pub use self::event::{Weight, at_limit, describe, few};
+pub use self::playback::{Cue, Playback};
 
 /// The arguments that say most about a tool call, in the spellings of the agents that Provost knows.
 const TELLING_ARGUMENTS: &[&str] =

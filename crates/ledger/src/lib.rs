@@ -21,6 +21,7 @@ mod landmark;
 mod lessons;
 mod memory;
 mod money;
+mod page;
 mod read;
 mod records;
 mod schema;

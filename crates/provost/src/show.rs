@@ -1,7 +1,6 @@
 //! Words and lays out what people read. All text from outside passes through `terminal::inert`.
 
 pub(crate) mod estimate;
-pub(crate) mod event;
 pub(crate) mod evidence;
 pub(crate) mod graph;
 pub(crate) mod junit;

@@ -12,14 +12,6 @@ use crate::cli::{Context, Exit};
 use crate::show::{self, BAD, FAINT, GOOD, WARY, count, kpis, paint};
 use crate::terminal::one_line;
 
-/// Each invariant, with its name and what it says when it holds.
-const INVARIANTS: [(Invariant, &str, &str); 4] = [
-    (Invariant::Chains, "chains", "every record is whole and signed"),
-    (Invariant::Receipts, "receipts", "the receipts add up to the spend"),
-    (Invariant::Progress, "progress", "no run is stuck"),
-    (Invariant::Index, "index", "the code index keeps up with the files"),
-];
-
 /// Check the records, receipts and code index of all runs, and list their failed KPIs
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -57,7 +49,7 @@ impl Args {
 }
 
 fn text(audit: &Audit) -> String {
-    let checks: Vec<_> = INVARIANTS.iter().flat_map(|check| rows(audit, check)).collect();
+    let checks: Vec<_> = Invariant::ALL.iter().flat_map(|check| rows(audit, check)).collect();
     let mut parts = vec![show::table(&checks, "")];
     if !audit.failed_kpis.is_empty() {
         let failed: Vec<_> = audit.failed_kpis.iter().map(failure).collect();

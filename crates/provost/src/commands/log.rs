@@ -1,6 +1,5 @@
 //! `provost log`
 
-mod body;
 mod select;
 
 use std::io::{self, BufWriter, Write};
@@ -12,7 +11,7 @@ use provost_core::event::{Entry, Event};
 use provost_core::id::RunId;
 use provost_core::timeline::{Actor, Contradiction, Moment, Timeline, What, in_workspace};
 use provost_core::{Doing, Error, Result};
-use provost_engine::narrate;
+use provost_engine::narrate::{body, narrate, readable};
 use provost_ledger::{Filter, Ledger};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
@@ -65,9 +64,9 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         let (id, ledger) = (context.find(&self.run)?, context.engine.ledger()?);
         if let Some(seq) = self.show {
-            return body::show(context, &ledger, &id, seq);
+            return show_body(context, &ledger, &ledger.entry(&id, seq)?);
         }
-        let first = entry_at(&ledger, &id, 1)?;
+        let first = ledger.entry(&id, 1)?;
         let Event::RunStarted { spec, .. } = &first.event else {
             return Err(damaged(&id, 1, "it is not the run's start"));
         };
@@ -204,29 +203,13 @@ fn reader_left(patience: Duration) -> bool {
     rustix::event::poll(&mut [PollFd::new(&stdout, PollFlags::empty())], Some(&timeout)) == Ok(1)
 }
 
-fn entry_at(ledger: &Ledger, run: &RunId, seq: u64) -> Result<Entry> {
-    let found = scan(ledger, run, seq.saturating_sub(1), Some)?.filter(|entry| entry.seq == seq);
-    found.ok_or_else(|| {
-        Error::input(format!("run {run} has no event {seq}"))
-            .hint(format!("`provost log {run} --all` lists them, each with its number"))
-    })
-}
-
-/// The first answer that `look` gives for the entries after `after`.
-fn scan<T>(
-    ledger: &Ledger,
-    run: &RunId,
-    after: u64,
-    mut look: impl FnMut(Entry) -> Option<T>,
-) -> Result<Option<T>> {
-    let mut found = None;
-    let read =
-        ledger.read_stored(run, &Filter { after, task: None, trace: true }, |seq, stored| {
-            found = look(parse(run, seq, stored)?);
-            // An error is the one way to end a read early.
-            if found.is_some() { Err(Error::work("found")) } else { Ok(()) }
-        });
-    if found.is_some() { Ok(found) } else { read.map(|()| None) }
+fn show_body(context: &Context, ledger: &Ledger, entry: &Entry) -> Result<Exit> {
+    let blob = body(ledger, entry)?;
+    let plain = blob.as_deref().map(String::from_utf8_lossy);
+    context.print(&serde_json::json!({ "event": entry, "body": plain }), || {
+        terminal::inert(readable(&entry.event, blob.as_deref()).trim_end())
+    });
+    Ok(Exit::Done)
 }
 
 fn parse(run: &RunId, seq: u64, stored: &[u8]) -> Result<Entry> {

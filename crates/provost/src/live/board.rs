@@ -12,8 +12,8 @@ use provost_core::question::Kind;
 use provost_core::runway::Runway;
 use provost_core::spec::Agent;
 use provost_core::state::{RunState, TaskState};
+use provost_engine::narrate::{Weight, describe};
 
-use crate::show::event::{Weight, describe};
 use crate::show::{self, FAINT, STRONG, paint};
 use crate::terminal::{self, one_line};
 

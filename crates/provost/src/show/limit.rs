@@ -1,19 +1,13 @@
 //! Words for a run that is paused at a provider's usage limit.
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use provost_core::provider::UsageLimit;
+use provost_engine::narrate::at_limit;
 
 use crate::terminal::one_line;
 
 /// Whose limit it is, and when it resets by the user's clock.
 pub(crate) fn at(limit: &UsageLimit) -> String {
-    let local = |time: Timestamp| {
-        time.to_zoned_datetime(TimeZone::system()).strftime("%F %T %Z").to_string()
-    };
-    let resets = limit.resets.map(|time| format!(", which resets at {}", local(time)));
-    let provider = one_line(limit.model.provider(), 40);
-    format!("at the usage limit of {provider}{}", resets.unwrap_or_default())
+    one_line(at_limit(limit), 140)
 }
 
 /// The same, and whether a process waits for the reset.

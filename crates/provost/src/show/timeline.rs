@@ -8,8 +8,8 @@ use provost_core::event::{Entry, Event};
 use provost_core::id::TaskId;
 
 use provost_core::timeline::{Actor, Command, Contradiction, Files, Moment, Stamp, What, Words};
+use provost_engine::narrate::{Weight, describe};
 
-use super::event::{Weight, describe};
 use super::{BAD, FAINT, GOOD, STRONG, count, duration, paint};
 use crate::terminal::one_line;
 
@@ -170,20 +170,14 @@ fn status(exit: Exit) -> String {
 }
 
 fn of_files(files: &Files) -> Vec<String> {
-    let verbs = [
-        (FileOp::Create, "created"),
-        (FileOp::Write, "wrote"),
-        (FileOp::Rename, "moved to"),
-        (FileOp::Delete, "deleted"),
-        (FileOp::Chmod, "changed the mode of"),
-    ];
+    let ops = [FileOp::Create, FileOp::Write, FileOp::Rename, FileOp::Delete, FileOp::Chmod];
     let (mut lines, mut more) = (Vec::new(), files.more);
-    for (op, verb) in verbs {
+    for op in ops {
         let mut paths = files.changed.iter().filter(|(_, done)| **done == op);
         let named: Vec<_> =
             paths.by_ref().take(SHOWN).map(|(path, _)| one_line(path, 100)).collect();
         more += paths.count() as u64;
-        lines.extend((!named.is_empty()).then(|| format!("{verb} {}", named.join(", "))));
+        lines.extend((!named.is_empty()).then(|| format!("{} {}", op.verb(), named.join(", "))));
     }
     lines.extend((more > 0).then(|| format!("and {}", count(more, "more change"))));
     let other = || format!("{} to temporary files and build output", count(files.other, "change"));

@@ -4,32 +4,23 @@
 use std::io::{self, Write};
 
 use jiff::Timestamp;
-use provost_core::activity::Activity;
 use provost_core::event::Event;
-use provost_core::id::{Digest, RunId};
-use provost_core::timeline::{Actor, Moment, What};
+use provost_core::id::RunId;
+use provost_core::timeline::{Moment, What};
 use provost_core::{Doing, Result};
+use provost_engine::narrate::{Cue, Playback};
 use provost_ledger::Ledger;
 use serde_json::json;
-
-use crate::show::{BAD, FAINT, STRONG, paint};
-use crate::terminal::inert;
-
-/// Columns and rows, where no terminal says.
-const USUAL_SIZE: (u16, u16) = (120, 40);
 
 struct Cast<'a, W> {
     ledger: &'a Ledger,
     run: &'a RunId,
     out: W,
-    /// Whether the program's own bytes are all that is shown.
-    is_watched: bool,
+    playback: Playback,
     began: Timestamp,
     latest: Timestamp,
     /// The size for the header, until that is written.
     header: Option<(u16, u16)>,
-    /// The start of a character whose end is in the next chunk.
-    partial: Vec<u8>,
 }
 
 pub(super) fn write(ledger: &Ledger, run: &RunId, out: &mut impl Write) -> Result<()> {
@@ -37,11 +28,10 @@ pub(super) fn write(ledger: &Ledger, run: &RunId, out: &mut impl Write) -> Resul
         ledger,
         run,
         out,
-        is_watched: false,
+        playback: Playback::default(),
         began: Timestamp::UNIX_EPOCH,
         latest: Timestamp::UNIX_EPOCH,
-        header: Some(USUAL_SIZE),
-        partial: Vec::new(),
+        header: Some(Playback::USUAL_SIZE),
     };
     let mut written = Ok(());
     provost_engine::moments(ledger, run, |moment| {
@@ -50,65 +40,32 @@ pub(super) fn write(ledger: &Ledger, run: &RunId, out: &mut impl Write) -> Resul
         }
     })?;
     written?;
-    let rest = String::from_utf8_lossy(&cast.partial).into_owned();
-    cast.event("o", &rest).doing("write the recording")
+    let rest = cast.playback.finish();
+    cast.cue(rest)
 }
 
 impl<W: Write> Cast<'_, W> {
     fn moment(&mut self, moment: &Moment) -> Result<()> {
         // Commands overlap, but a recording's time never runs backwards.
         self.latest = self.latest.max(moment.at.time);
-        let text = match &moment.what {
-            What::Event(event) => return self.stored(event, moment.at.time),
-            _ if self.is_watched => return Ok(()),
-            What::Agent(line) => paint(STRONG, format!("$ {}", inert(line))),
-            What::Command(command) => {
-                let who = if moment.actor == Actor::Gate { "gate " } else { "" };
-                let failure = command.end.filter(|(exit, _)| !exit.success());
-                let failure = failure.map(|(exit, _)| paint(BAD, format!("  # {exit}")));
-                paint(STRONG, format!("{who}$ {}", inert(&command.line)))
-                    + &failure.unwrap_or_default()
-            }
-            What::Turn(words, _) if !words.text.is_empty() => paint(FAINT, inert(&words.text)),
-            _ => return Ok(()),
-        };
-        self.lines(&text).doing("write the recording")
+        if let What::Event(event) = &moment.what
+            && let Event::RunStarted { spec, .. } = &**event
+        {
+            (self.began, self.playback) = (moment.at.time, Playback::new(spec.agent.is_watched()));
+        }
+        self.playback.cue(self.ledger, moment)?.map_or(Ok(()), |cue| self.cue(cue))
     }
 
-    fn stored(&mut self, event: &Event, time: Timestamp) -> Result<()> {
-        let ledger = self.ledger;
-        let text_of =
-            |blob: &Digest| ledger.blob(blob).map(|it| String::from_utf8_lossy(&it).into_owned());
-        match event {
-            Event::RunStarted { spec, .. } => {
-                (self.began, self.is_watched) = (time, spec.agent.is_watched());
+    fn cue(&mut self, cue: Cue) -> Result<()> {
+        match (cue, &mut self.header) {
+            (Cue::Print(text), _) => self.event("o", &text),
+            (Cue::Resize(columns, rows), None) => self.event("r", &format!("{columns}x{rows}")),
+            (Cue::Resize(columns, rows), Some(size)) => {
+                *size = (columns, rows);
                 Ok(())
             }
-            Event::Activity(Activity::Resize { columns, rows }) if *columns > 0 && *rows > 0 => {
-                match &mut self.header {
-                    Some(size) => {
-                        *size = (*columns, *rows);
-                        Ok(())
-                    }
-                    None => self.event("r", &format!("{columns}x{rows}")),
-                }
-            }
-            Event::Activity(Activity::Terminal { text }) => {
-                self.partial.extend(ledger.blob(text)?);
-                let text = take_whole_characters(&mut self.partial);
-                self.event("o", &text)
-            }
-            Event::Activity(Activity::Output { text, .. }) | Event::Tested { output: text, .. } => {
-                self.lines(&text_of(text)?)
-            }
-            _ => Ok(()),
         }
         .doing("write the recording")
-    }
-
-    /// Text that never passed a terminal, which would have put a return before each line feed.
-    fn lines(&mut self, text: &str) -> io::Result<()> {
-        self.event("o", &text.lines().flat_map(|line| [line, "\r\n"]).collect::<String>())
     }
 
     fn event(&mut self, code: &str, data: &str) -> io::Result<()> {
@@ -128,31 +85,5 @@ impl<W: Write> Cast<'_, W> {
         }
         let seconds = self.latest.duration_since(self.began).as_secs_f64();
         writeln!(self.out, "[{seconds:.6}, \"{code}\", {}]", json!(data))
-    }
-}
-
-/// Decodes `bytes`, and leaves in it only the start of a character that is cut off at the end.
-fn take_whole_characters(bytes: &mut Vec<u8>) -> String {
-    let last = bytes.utf8_chunks().last().map(|chunk| chunk.invalid()).unwrap_or_default();
-    let is_cut_off = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
-    let whole = bytes.len() - if is_cut_off { last.len() } else { 0 };
-    String::from_utf8_lossy(bytes.drain(..whole).as_slice()).into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::take_whole_characters;
-
-    #[test]
-    fn a_character_survives_any_cut_between_chunks() {
-        let bytes = ["aé€🦀".as_bytes(), b"\xffz"].concat();
-        for size in 1..=bytes.len() {
-            let mut partial = Vec::new();
-            let decode = |chunk: &[u8]| {
-                partial.extend(chunk);
-                take_whole_characters(&mut partial)
-            };
-            assert_eq!(bytes.chunks(size).map(decode).collect::<String>(), "aé€🦀\u{fffd}z");
-        }
     }
 }
