@@ -1,16 +1,22 @@
 //! One line for an event.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use provost_core::activity::{Activity, Exec, ServiceStage};
 use provost_core::event::Event;
 use provost_core::kpi::Kpi;
 use provost_core::peg::Stage;
+use provost_core::provider::UsageLimit;
 use provost_core::status::TaskStatus;
 use provost_core::suite::{self, Batch};
 use provost_core::timeline::{command_line, shell_line};
+use provost_core::words::count;
+
+const MOST_IN_A_LINE: usize = 6;
 
 /// How much an event matters to a person.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Weight {
+pub enum Weight {
     /// Book-keeping, and the system-call trace.
     Detail,
     /// One thing that the agent did.
@@ -20,7 +26,7 @@ pub(crate) enum Weight {
 }
 
 /// What `event` says, not yet made inert.
-pub(crate) fn describe(event: &Event) -> (Weight, String) {
+pub fn describe(event: &Event) -> (Weight, String) {
     use Weight::{Action, Detail, Milestone};
     match event {
         Event::RunStarted { spec, .. } => {
@@ -31,7 +37,7 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
         Event::PauseRequested { by } => (Milestone, format!("pausing, as {by} asked")),
         Event::StopRequested { reason, .. } => (Milestone, format!("stopping: {reason}")),
         Event::LimitReached(limit) => {
-            (Milestone, format!("pausing {}: {}", super::limit::at(limit), limit.message))
+            (Milestone, format!("pausing {}: {}", at_limit(limit), limit.message))
         }
         Event::Faulted { error } => (Action, format!("fault: {error}")),
         Event::CapChanged { cap_usd, of, by } => (Milestone, format!("{by} set {of} to {cap_usd}")),
@@ -50,7 +56,7 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
         }
         Event::Diverted(to) => (Action, format!("the work goes on {}: {}", to.branch, to.reason)),
         Event::Changed { changes, .. } => {
-            (Action, format!("{} changed", super::count(changes.len(), "file")))
+            (Action, format!("{} changed", count(changes.len(), "file")))
         }
         Event::Share(stage) => (Action, stage.to_string()),
         Event::RunEnded { status } => (Action, format!("run ended: {status}")),
@@ -65,7 +71,7 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
         }
         Event::PlanProposed { proposal } => {
             let whose = if proposal.is_edited { "the edited plan" } else { "the plan" };
-            let tasks = super::count(proposal.plan.tasks().len(), "task");
+            let tasks = count(proposal.plan.tasks().len(), "task");
             (Milestone, format!("{whose} passes its check, with {tasks}"))
         }
         Event::Planned { plan_sha256, .. } => {
@@ -73,7 +79,7 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
         }
         Event::Rehearsed { .. } => (Detail, "the whole plan is estimated anew".to_owned()),
         Event::ReuseOffered { offer, .. } => {
-            let tasks = super::count(offer.pieces.len(), "task");
+            let tasks = count(offer.pieces.len(), "task");
             (Detail, format!("rehearsal {} has work for {tasks}", offer.rehearsal))
         }
         Event::Reused { rehearsal, .. } => {
@@ -127,9 +133,7 @@ pub(crate) fn describe(event: &Event) -> (Weight, String) {
         Event::PackagesAdded { packages } if packages.is_empty() => {
             (Detail, "the work adds no package".to_owned())
         }
-        Event::PackagesAdded { packages } => {
-            (Action, format!("new packages: {}", super::packages::few(packages)))
-        }
+        Event::PackagesAdded { packages } => (Action, format!("new packages: {}", few(packages))),
         Event::Feedback { text } => (Detail, format!("feedback: {text}")),
         Event::Rebased { onto, conflicts, .. } if conflicts.is_empty() => {
             (Action, format!("merged onto {}", onto.commit.short()))
@@ -202,15 +206,13 @@ fn of_activity(activity: &Activity) -> (Weight, String) {
         },
         Activity::Terminal { .. } => (Detail, "terminal output".to_owned()),
         Activity::Resize { columns, rows } => (Detail, format!("terminal: {columns}×{rows}")),
-        Activity::Output { bytes, .. } => {
-            (Detail, format!("output: {}", super::count(*bytes, "byte")))
-        }
+        Activity::Output { bytes, .. } => (Detail, format!("output: {}", count(*bytes, "byte"))),
         Activity::CallRefused { reason } => (Milestone, format!("model call refused: {reason}")),
         Activity::Prompt { role, .. } => (Detail, format!("prompt: {role:?}").to_lowercase()),
         Activity::ModelReply { call, .. } => (Detail, format!("reply to call {call}")),
         Activity::ToolCall { tool_id, summary, .. } => (Action, format!("{tool_id} {summary}")),
         Activity::PatchStaged { files, .. } => {
-            (Detail, format!("writing {}", super::count(files.len(), "file")))
+            (Detail, format!("writing {}", count(files.len(), "file")))
         }
         Activity::IndexStale { seconds } => (Milestone, provost_core::freshness::warning(*seconds)),
         Activity::ToolResult { ok, .. } => {
@@ -235,5 +237,23 @@ fn verdict(kpis: &[Kpi]) -> String {
         "gates passed".to_owned()
     } else {
         format!("gates failed: {}", failed.join("; "))
+    }
+}
+
+/// Whose limit it is, and when it resets by the user's clock.
+pub fn at_limit(limit: &UsageLimit) -> String {
+    let local = |time: Timestamp| {
+        time.to_zoned_datetime(TimeZone::system()).strftime("%F %T %Z").to_string()
+    };
+    let resets = limit.resets.map(|time| format!(", which resets at {}", local(time)));
+    format!("at the usage limit of {}{}", limit.model.provider(), resets.unwrap_or_default())
+}
+
+/// The first of `names`, in one line.
+pub fn few(names: &[impl ToString]) -> String {
+    let shown: Vec<_> = names.iter().take(MOST_IN_A_LINE).map(ToString::to_string).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
     }
 }
