@@ -67,7 +67,12 @@ impl Engine {
 fn overruled(state: &RunState) -> Result<Vec<Overruled>> {
     let run = &state.id;
     let why = match (state.phase, Overruled::all_of(state)) {
-        (Phase::Ended(RunStatus::NeedsReview), tasks) if !tasks.is_empty() => return Ok(tasks),
+        // A completed run has some if a KPI was reported to fail after its end.
+        (Phase::Ended(RunStatus::NeedsReview | RunStatus::Completed), tasks)
+            if !tasks.is_empty() =>
+        {
+            return Ok(tasks);
+        }
         (Phase::Ended(RunStatus::NeedsReview), _) => {
             "delivered none of the work under review".into()
         }
