@@ -29,6 +29,7 @@ use tokio::net::TcpListener;
 
 use self::app::{App, Shared};
 use self::door::Door;
+pub use self::pages::run_as_html;
 use self::repositories::Repositories;
 pub use self::repositories::Served;
 pub use self::routes::document;
