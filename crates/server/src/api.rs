@@ -1,3 +1,4 @@
 //! The routes that programs use.
 
+pub(crate) mod pas;
 pub(crate) mod runs;

@@ -24,6 +24,7 @@ fn guarded() -> Routes {
     Routes::new()
         .route("/openapi.json", get(async || Json(document())))
         .merge(crate::api::runs::routes())
+        .merge(crate::api::pas::routes())
 }
 
 /// The OpenAPI document.
@@ -38,6 +39,7 @@ pub(crate) fn router(app: &Shared) -> Router {
     let guarded = Router::from(guarded())
         .merge(crate::pages::routes())
         .route_layer(from_fn_with_state(app.clone(), door::once::once))
+        .route_layer(axum::middleware::from_fn(crate::api::pas::flag_replay))
         .merge(crate::pages::previews())
         .method_not_allowed_fallback(wrong_method)
         .fallback(unknown)
