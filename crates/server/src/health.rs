@@ -6,6 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use crate::api::pas::portfolio::Totals;
 use crate::app::Shared;
 use crate::problem::Reply;
 use crate::routes::Routes;
@@ -15,6 +16,8 @@ struct Health {
     /// Always `ok`.
     status: &'static str,
     version: &'static str,
+    #[serde(flatten)]
+    totals: Totals,
 }
 
 pub(crate) fn routes() -> Routes {
@@ -24,6 +27,6 @@ pub(crate) fn routes() -> Routes {
 /// Whether the server is up, and can read its ledger
 #[utoipa::path(get, path = "/health", tag = "server", responses((status = OK, description = "It is", body = Health)))]
 async fn health(State(app): State<Shared>) -> Reply<Json<Health>> {
-    app.ledger(|ledger| ledger.runs("")).await?;
-    Ok(Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") }))
+    let totals = app.totals().await?;
+    Ok(Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION"), totals }))
 }

@@ -60,6 +60,15 @@ impl Engine {
         Ok(rules.with_broker((&repository, &start), true, &mut Vec::new())?.settings.budget)
     }
 
+    /// `card` without the secrets of the repository at `dir`, to be stored outside any run.
+    pub fn mask_card(&self, dir: &Path, mut card: Card) -> Card {
+        let (masker, task) = (self.masker_at(dir), &mut card.task);
+        for text in task.acceptance.iter_mut().chain([&mut task.goal]) {
+            *text = masker.mask(text).into_owned();
+        }
+        card
+    }
+
     /// The lanes of the repository at `dir`, as of its `HEAD`.
     pub fn lane_names(&self, dir: &Path) -> Result<Vec<String>> {
         let repository = Repository::discover(dir)?;
