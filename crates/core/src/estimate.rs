@@ -13,6 +13,8 @@ mod prior;
 mod sample;
 mod workload;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::estimator::{Billing, Estimator, Kinship, Subject};
@@ -67,6 +69,28 @@ pub struct Figures {
     pub tokens: Interval,
     /// The energy of their model calls.
     pub energy_kwh: Interval,
+}
+
+/// The means behind an [`Estimate`]. Unlike medians, those of tasks add up.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Averages {
+    /// All the work. Its minutes are on the clock, with tasks side by side.
+    pub total: Amounts,
+    /// The part of that cost which no finished task has paid.
+    pub unpaid_usd: Option<f64>,
+    /// Each task of the plan. One that has finished has what it took.
+    pub tasks: BTreeMap<TaskId, Amounts>,
+}
+
+/// What some work takes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Amounts {
+    /// Its cost; none where nothing is metered.
+    pub cost_usd: Option<f64>,
+    /// Its prompt and output tokens.
+    pub tokens: f64,
+    /// Its time.
+    pub minutes: f64,
 }
 
 /// The tasks of one lane.

@@ -102,6 +102,17 @@ pub struct Answer {
     pub by: String,
 }
 
+/// What an answer's words begin with if they replace the option that it names.
+pub const INSTEAD: &str = "instead:";
+
+impl Answer {
+    /// The words that replace `choice`. Only an option that is itself just words can be replaced.
+    pub fn instead_of(&self, choice: &Choice) -> Option<&str> {
+        let words = self.text.as_deref()?.strip_prefix(INSTEAD)?.trim();
+        (choice.means == Meaning::Reply && !words.is_empty()).then_some(words)
+    }
+}
+
 /// The grant under which every secret is masked without a question.
 pub const ANY_SECRET: &str = "secret:*";
 

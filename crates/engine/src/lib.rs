@@ -33,6 +33,7 @@ mod needs;
 mod notify;
 mod package;
 mod peg;
+pub mod project;
 mod proof;
 mod purse;
 mod registries;

@@ -183,7 +183,10 @@ fn consult(scribe: &mut Scribe<'_>, task: &TaskId, question: &Question) -> Resul
                 answer.text.as_ref().map(|text| format!("\n{text}")).unwrap_or_default();
             let decision = Decision {
                 means: choice.means.clone(),
-                words: format!("{}: {}{own_words}", choice.key, choice.label),
+                words: match answer.instead_of(choice) {
+                    Some(words) => format!("In place of the options: {words}"),
+                    None => format!("{}: {}{own_words}", choice.key, choice.label),
+                },
             };
             if matches!(decision.means, Meaning::AllowOnce | Meaning::Cap(_)) {
                 scribe.push(Some(task), Event::AnswerUsed { id })?;

@@ -1,4 +1,5 @@
 //! The routes that programs use.
 
 pub(crate) mod pas;
+pub(crate) mod plms;
 pub(crate) mod runs;

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Voice;
+use crate::api::plms::Turns;
 use crate::door::Door;
 use crate::repositories::Repositories;
 use crate::watching::Watching;
@@ -33,6 +34,7 @@ pub(crate) struct App {
     /// The runs that it drives. It ends only once they rest.
     pub(crate) drivers: TaskTracker,
     pub(crate) watching: Watching,
+    pub(crate) project_turns: Turns,
     pub(crate) voice: Voice,
     idle: Mutex<Vec<Ledger>>,
     turns: Semaphore,
@@ -53,6 +55,7 @@ impl App {
             closing: CancellationToken::new(),
             drivers: TaskTracker::new(),
             watching: Watching::default(),
+            project_turns: Turns::default(),
             voice,
             engine,
             settings,

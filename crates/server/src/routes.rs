@@ -24,6 +24,7 @@ fn guarded() -> Routes {
     Routes::new()
         .route("/openapi.json", get(async || Json(document())))
         .merge(crate::api::runs::routes())
+        .merge(crate::api::plms::routes())
         .merge(crate::api::pas::routes())
 }
 

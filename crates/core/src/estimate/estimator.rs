@@ -9,8 +9,8 @@ use super::prior::{self, PRICED_DOUBT, UNPRICED_DOUBT, typical_cost};
 use super::sample::named_model;
 use super::workload::Batch;
 use super::{
-    Basis, CriticalPath, Estimate, Expected, Figures, Forecast, LanePart, Level, ModelPart,
-    Quantity, Sample, System, Workload,
+    Amounts, Averages, Basis, CriticalPath, Estimate, Expected, Figures, Forecast, LanePart, Level,
+    ModelPart, Quantity, Sample, System, Workload,
 };
 use crate::energy::EnergyModel;
 use crate::id::{LaneName, ModelName};
@@ -142,6 +142,31 @@ impl Estimator {
     /// What `work` costs in all, unless nothing is metered.
     pub fn cost(&self, work: &Workload<'_>) -> Option<Forecast> {
         Some(work.sum(Quantity::CostUsd, &self.expected(work)?, |_, _| 1.0))
+    }
+
+    /// What `work` takes on average, in all and task by task.
+    pub fn averages(&self, work: &Workload<'_>) -> Averages {
+        use Quantity::{CostUsd, Minutes, Tokens};
+        let cost = self.expected(work);
+        let [tokens, time] = [Tokens, Minutes].map(|it| self.lesson(it, work).expected);
+        let of_task = |batch: &Batch<'_>| Amounts {
+            cost_usd: cost.as_ref().map(|cost| batch.mean(CostUsd, cost)),
+            tokens: batch.mean(Tokens, &tokens),
+            minutes: batch.mean(Minutes, &time),
+        };
+        let ids = work.plan.iter().flat_map(|plan| plan.tasks()).map(|task| task.id.clone());
+        let [_, on_clock] = work.times(&time, &work.critical_path(&time));
+        let cost_usd = cost.as_ref().map(|cost| work.sum(CostUsd, cost, |_, _| 1.0).mean());
+        let paid: f64 = work.amounts(CostUsd).iter().map(|(_, amount)| amount).sum();
+        Averages {
+            total: Amounts {
+                cost_usd,
+                tokens: work.sum(Tokens, &tokens, |_, _| 1.0).mean(),
+                minutes: on_clock.mean(),
+            },
+            unpaid_usd: cost_usd.map(|all| (all - paid).max(0.0)),
+            tasks: ids.zip(work.batches.iter().map(of_task)).collect(),
+        }
     }
 
     /// All that `work` takes.

@@ -105,10 +105,7 @@ impl<'a> Workload<'a> {
     /// The positions of the chain of tasks that takes longest, first to last.
     pub(super) fn critical_path(&self, minutes: &Expected) -> Vec<usize> {
         let Some(plan) = self.plan else { return vec![0] };
-        plan.longest_chain(|position| {
-            let batch = &self.batches[position];
-            batch.amount(Quantity::Minutes).unwrap_or_else(|| minutes.mean_of(&batch.stratum))
-        })
+        plan.longest_chain(|position| self.batches[position].mean(Quantity::Minutes, minutes))
     }
 
     /// The time of `path`, and that on the clock: the path, and the rest shared among the jobs.
@@ -126,6 +123,11 @@ impl<'a> Workload<'a> {
 }
 
 impl Batch<'_> {
+    /// What one of its tasks took, or else takes on average.
+    pub(super) fn mean(&self, quantity: Quantity, expected: &Expected) -> f64 {
+        self.amount(quantity).unwrap_or_else(|| expected.mean_of(&self.stratum))
+    }
+
     fn amount(&self, quantity: Quantity) -> Option<f64> {
         self.finished?.amount(quantity)
     }

@@ -8,6 +8,7 @@ use provost_core::error::did_you_mean;
 use provost_core::estimate::{
     Billing, Estimate, Estimator, Expected, Level, Sample, Stratum, Subject, System, Workload,
 };
+use provost_core::plan::Plan;
 use provost_core::reuse::Taker;
 use provost_core::spec::{Agent, RunSpec};
 use provost_core::{Error, Result};
@@ -38,13 +39,23 @@ impl Engine {
         options: &EstimateOptions,
         notices: &mut Vec<String>,
     ) -> Result<Estimate> {
-        let jobs = |settings: &Settings| settings.jobs.map_or(USUAL_JOBS, NonZeroU32::get);
         if let Some(tasks) = options.tasks {
             let settings = self.settings_with(&request.dir, request.flags.clone(), notices)?;
             let work = Workload::alike(tasks.get(), jobs(&settings)).capped(settings.budget);
             let estimator = self.estimator_of(request, &settings, options)?;
             return Ok(estimator.estimate(&work, options.level));
         }
+        self.weigh(request, options, notices, |it, work, _| it.estimate(work, options.level))
+    }
+
+    /// What `read` makes of the work of `request`, with its estimator and its plan.
+    pub(crate) fn weigh<T>(
+        &self,
+        request: &Request,
+        options: &EstimateOptions,
+        notices: &mut Vec<String>,
+        read: impl FnOnce(&Estimator, &Workload<'_>, &Plan) -> T,
+    ) -> Result<T> {
         super::check_goal(&request.job)?;
         if let Job::Initiative(_) = request.job {
             return Err(Error::input("an initiative has no tasks to estimate until it is planned")
@@ -70,7 +81,7 @@ impl Engine {
                 self.salvage(&repository, taker)?.for_estimate(&system, notices)
             }
         };
-        Ok(estimator.estimate(&work.after(&rehearsed), options.level))
+        Ok(read(&estimator, &work.after(&rehearsed), &plan))
     }
 
     /// The estimator for the agent of a run, with today's history and prices.
@@ -177,6 +188,10 @@ impl Engine {
             Err(_) => crate::login::over(flags, self.users_settings()?, notices),
         }
     }
+}
+
+fn jobs(settings: &Settings) -> u32 {
+    settings.jobs.map_or(USUAL_JOBS, NonZeroU32::get)
 }
 
 fn subject(spec: &RunSpec, gateway: &Gateway) -> Subject {

@@ -106,7 +106,11 @@ fn decision(Asked { question, answer, .. }: &Asked) -> Option<String> {
     let words = answer.text.as_deref();
     match question.kind {
         Kind::Clarify => {
-            let label = &question.choice(answer.key)?.label;
+            let choice = question.choice(answer.key)?;
+            let (label, words) = match answer.instead_of(choice) {
+                Some(own) => (own, None),
+                None => (choice.label.as_str(), words),
+            };
             let more = words.map(|words| format!(" ({words})")).unwrap_or_default();
             Some(format!("- {} **{label}**{more}", question.text))
         }
