@@ -82,6 +82,9 @@ pub struct StepReceipt {
     pub started: Timestamp,
     /// How it ended; none while it goes on, and after a crash.
     pub outcome: Option<String>,
+    /// The worker of a fleet that took it last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
     /// Who served its calls, joined by commas.
     pub provider: Option<String>,
     /// From its start to its end.
@@ -126,6 +129,9 @@ impl Steps {
         step.artifacts.extend(artifacts(&entry.event).into_iter().map(|(_, blob)| blob.clone()));
         let outcome = match &entry.event {
             Event::Receipt(receipt) => return step.add(receipt),
+            Event::Fleet(crate::fleet::Stage::Taken { worker, .. }) => {
+                return step.worker = Some(worker.clone());
+            }
             Event::Activity(crate::activity::Activity::IndexStale { seconds }) => {
                 return step.warnings.push(crate::freshness::warning(*seconds));
             }
@@ -166,6 +172,7 @@ impl Steps {
             step: step.to_owned(),
             started: entry.time,
             outcome: None,
+            worker: None,
             provider: None,
             time_ms: None,
             total: Total::default(),

@@ -94,6 +94,9 @@ pub struct Receipt {
     pub call: CallId,
     /// The lane of the call's task.
     pub lane: crate::id::LaneName,
+    /// The worker of a fleet that made the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
     /// Who served the call.
     pub provider: String,
     /// The model, with its provider.

@@ -9,6 +9,8 @@ mod planning;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::cards::due;
 use crate::budget::Settlement;
 use crate::cap::Cap;
@@ -29,8 +31,9 @@ pub struct Action {
     pub effect: Option<Effect>,
 }
 
-/// Work for the engine, which reports back in events.
-#[derive(Debug, Clone, PartialEq)]
+/// Work for the engine, which reports back in events. A fleet's run stores it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Effect {
     /// Wait, then take a step of the action's task.
     Step(Work, Duration),
@@ -39,7 +42,8 @@ pub enum Effect {
 }
 
 /// The steps that need the outside world.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Work {
     /// Run the tests on the task's base.
     Baseline,

@@ -103,6 +103,8 @@ pub enum Event {
     Overridden { by: String, reason: String, overruled: Vec<Overruled> },
     /// A stage on the branch's way to a remote and a pull request.
     Share(crate::share::Stage),
+    /// A stage in the work of a fleet.
+    Fleet(crate::fleet::Stage),
 
     /// A plan of the planner's, or the user's edit of one, failed its check.
     PlanRefused { flaws: Vec<Error>, is_edited: bool },
@@ -252,6 +254,7 @@ impl Event {
             }
             Self::AttemptEnded { diff, .. } => diff.iter().collect(),
             Self::Tested { report, output, .. } => vec![report, output],
+            Self::Fleet(stage) => stage.blobs(),
             Self::Module(stage) => stage.blob().into_iter().collect(),
             Self::Activity(activity) => activity.blob().into_iter().collect(),
             _ => Vec::new(),

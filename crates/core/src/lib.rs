@@ -20,6 +20,7 @@ pub mod estimate;
 pub mod event;
 pub mod evidence;
 pub mod extras;
+pub mod fleet;
 pub mod freshness;
 pub mod gate;
 pub mod id;

@@ -91,6 +91,8 @@ pub struct RunState {
     pub overridden: Option<Override>,
     /// How far its branch has been shared.
     pub sharing: crate::share::Sharing,
+    /// What is left to workers, if it is on a fleet.
+    pub fleet: crate::fleet::Roster,
     pub(crate) intake: cards::IntakeState,
     told: Vec<(Option<TaskId>, String)>,
     positions: HashMap<TaskId, usize>,
@@ -170,6 +172,7 @@ impl RunState {
             diverted: None,
             overridden: None,
             sharing: crate::share::Sharing::default(),
+            fleet: crate::fleet::Roster::default(),
             intake: cards::IntakeState::default(),
             told: Vec::new(),
             positions: tasks.iter().enumerate().map(|(at, task)| (task.id.clone(), at)).collect(),
@@ -188,6 +191,7 @@ impl RunState {
         self.course.apply(entry, self.worked);
         self.attempts.apply(entry);
         self.apply_to_run(entry);
+        self.fleet.apply(entry);
         self.apply_to_routing(position, &entry.event);
         let Some(position) = position else { return };
         self.tasks[position].apply(&entry.event);

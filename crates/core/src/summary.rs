@@ -67,6 +67,9 @@ pub struct Summary {
     /// Its issue, its push and its pull request.
     #[serde(skip_serializing_if = "Sharing::is_empty")]
     pub shared: Sharing,
+    /// Its workers, if it is on a fleet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<crate::fleet::FleetSummary>,
     /// Who does the work.
     pub agent: Agent,
     /// Its cap.
@@ -142,6 +145,9 @@ pub struct TaskSummary {
     /// The rehearsal that its work began in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<RunId>,
+    /// The workers of a fleet that have had a hand in it, with the latest last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<String>,
     /// How many attempts have begun.
     pub attempts: u32,
     /// The arms that the router chose for it, and why.
@@ -187,6 +193,7 @@ pub struct OpenOption {
 impl Summary {
     /// Sums up `state`, given whether a process is driving the run.
     pub fn of(state: &RunState, live: bool) -> Self {
+        let live = state.is_live(live);
         let (status, pause_reason) = match state.phase {
             Phase::Ended(_) if review::is_settled(state) => (RunStatus::Completed, None),
             // A report may come after the end.
@@ -236,6 +243,7 @@ impl Summary {
             follows: Follows::of(&state.spec),
             diverted: state.diverted.as_ref().map(|diversion| diversion.reason.clone()),
             shared: state.sharing.clone(),
+            fleet: state.fleet.summary(),
             agent: state.spec.agent.clone(),
             cap_usd: state.spend.cap,
             spend_usd: Spent::of(state),
@@ -303,6 +311,7 @@ impl TaskSummary {
             step: task.step.as_ref().filter(|_| under_way).map(|(name, _)| name.clone()),
             reason: task.reason.clone(),
             reused_from: task.reused.clone(),
+            workers: state.fleet.workers_of(&task.card.id).to_vec(),
             attempts: task.attempts,
             // An arm that only stood by for rehearsed work had no part in it.
             route: match task.reused.is_some() && task.attempts == 0 {

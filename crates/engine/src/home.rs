@@ -138,20 +138,7 @@ impl Home {
 
     /// Takes a run's lock, or returns `None` if another process has it.
     pub(crate) fn lock(&self, run: &RunId) -> Result<Option<RunLock>> {
-        let dir = self.run_dir(run);
-        make_private(&dir)?;
-        let file = File::create(dir.join("lock")).doing(format_args!("lock {}", dir.display()))?;
-        // A process that only looks holds the lock for an instant.
-        for _ in 0..20 {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(RunLock(file))),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-                Err(TryLockError::Error(cause)) => {
-                    return Err(cause).doing(format_args!("lock {}", dir.display()));
-                }
-            }
-        }
-        Ok(None)
+        lock_folder(&self.run_dir(run))
     }
 
     /// Whether a process is driving the run.
@@ -190,6 +177,23 @@ impl Home {
     pub(crate) fn drop_ballast(&self) {
         let _ = fs::remove_file(self.data.join("ballast"));
     }
+}
+
+/// Makes `dir` and takes its lock, or returns `None` if another process has that.
+pub(crate) fn lock_folder(dir: &Path) -> Result<Option<RunLock>> {
+    make_private(dir)?;
+    let file = File::create(dir.join("lock")).doing(format_args!("lock {}", dir.display()))?;
+    // A process that only looks holds the lock for an instant.
+    for _ in 0..20 {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(RunLock(file))),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            Err(TryLockError::Error(cause)) => {
+                return Err(cause).doing(format_args!("lock {}", dir.display()));
+            }
+        }
+    }
+    Ok(None)
 }
 
 pub(crate) fn make_private(dir: &Path) -> Result<()> {

@@ -12,6 +12,7 @@ mod connectors;
 mod docs;
 mod drive;
 mod egress;
+mod fleet;
 mod follow;
 mod fresh;
 mod gc;
@@ -64,6 +65,7 @@ pub use self::adoption::{Adoption, Candidate, History, Version};
 pub use self::audit::{Audit, FailedKpi, Finding, Invariant};
 pub use self::docs::write::{Commission, DocsJob, DocsOrder, Drafted, Hierarchy};
 pub use self::drive::Driver;
+pub use self::fleet::Dispatcher;
 pub use self::follow::{Fold, Follower};
 pub use self::gc::Freed;
 pub use self::history::{Backtested, Imported};
@@ -100,6 +102,8 @@ pub struct Engine {
     author: Option<String>,
     /// The id of the run that it starts, if not a random one.
     named: Option<RunId>,
+    /// Whether the runs that it starts are to be submitted to a fleet.
+    is_for_fleet: bool,
     env: BTreeMap<String, String>,
 }
 
@@ -114,6 +118,7 @@ impl Engine {
             granted: None,
             author: None,
             named: None,
+            is_for_fleet: false,
             env,
         })
     }

@@ -15,6 +15,7 @@ use provost_core::money::Usd;
 use provost_ledger::{Applicant, Ticket};
 
 use crate::Home;
+use crate::fleet::presence::Driven;
 use crate::journal::{Journal, Scribe};
 
 /// How soon a waiting call sees that another process has settled or died, or that a day is over.
@@ -91,7 +92,10 @@ impl Purse {
             lane: &self.lane,
             now: ZonedDateTime::now(),
             ticket,
-            is_driven: &|run| self.home.is_driven(run),
+            is_driven: &|run| {
+                let sign = || scribe.ledger().record::<Driven>(run.as_str());
+                self.home.is_driven(run) || sign().is_ok_and(|sign| sign.is_some())
+            },
         })
     }
 }
@@ -134,7 +138,7 @@ impl Bid {
 impl Drop for Bid {
     fn drop(&mut self) {
         let Some(ticket) = self.ticket().take() else { return };
-        let journal = self.purse.journal.clone();
+        let journal = self.purse.journal.unfenced();
         self.runtime.spawn(async move {
             journal.update(move |scribe| scribe.ledger().leave_line(ticket)).await
         });

@@ -41,6 +41,7 @@ const AUTHORITY_VARIABLES: [&str; 7] = [
 ];
 
 /// The registries of a run, with their tokens.
+#[derive(Clone)]
 pub(crate) struct Fronts {
     /// The variables that hold those.
     variables: Vec<String>,

@@ -40,6 +40,7 @@ mod todo;
 mod trust;
 mod validate;
 mod watch;
+mod worker;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -220,6 +221,7 @@ impl Engine {
         spec.expected = self.expected(&spec, settings, &gateway)?;
         let spec = draft.with_cards(spec, &request, &rules)?;
         let mut spec = draft.with_planning(spec, &request, &rules, &gateway)?;
+        self.check_destination(&spec)?;
         self.teach(&mut spec)?;
         let passport = self.passport(spec.for_planner().as_ref().unwrap_or(&spec), &gateway)?;
         self.launch(draft, spec, passport, gateway, rules.settings.notify).await

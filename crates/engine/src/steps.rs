@@ -59,11 +59,11 @@ pub(crate) struct Step {
 
 /// What a step found. It is recorded together with the step's end, so a crash keeps both or neither.
 #[derive(Default)]
-struct Findings {
-    events: Vec<Event>,
-    blobs: Vec<Blob>,
+pub(crate) struct Findings {
+    pub(crate) events: Vec<Event>,
+    pub(crate) blobs: Vec<Blob>,
     /// A workspace that must stay as it is until the events are durable.
-    lease: Option<Lease>,
+    pub(crate) lease: Option<Lease>,
 }
 
 /// Why a step has no outcome.
@@ -82,15 +82,20 @@ impl From<Error> for Cut {
 impl Step {
     /// Waits for `delay`, does `work` and records the result. It fails only if the ledger does.
     pub(crate) async fn take(self, work: Work, delay: Duration) -> Result<()> {
+        let Findings { events, blobs, lease: _held } = self.find(work, delay).await;
+        self.run.journal.record(Some(self.task.card.id.clone()), events, blobs).await
+    }
+
+    /// The same, leaving the result for the caller to record. Its last event is the step's end.
+    pub(crate) async fn find(&self, work: Work, delay: Duration) -> Findings {
         let mut findings = Findings::default();
         let end = match self.work(work, delay, &mut findings).await {
             Ok(outcome) => Event::StepFinished { outcome: outcome.to_owned() },
             Err(Cut::Suspended(question)) => Event::StepSuspended { question },
             Err(Cut::Fault(error)) => Event::StepFailed { error },
         };
-        let Findings { mut events, blobs, lease: _held } = findings;
-        events.push(end);
-        self.run.journal.record(Some(self.task.card.id.clone()), events, blobs).await
+        findings.events.push(end);
+        findings
     }
 
     async fn work(

@@ -123,9 +123,10 @@ impl Warden {
         while !self.over.is_cancelled() {
             let mut changes = self.run.journal.changes();
             let (look, task) = (Arc::clone(&look), self.task.clone());
+            let is_leaving = self.run.winding_down.is_cancelled();
             let seen = self.run.journal.update(move |scribe| {
                 // Once the run winds down, nothing new begins.
-                let halted = scribe.state().halt.is_some();
+                let halted = is_leaving || scribe.state().halt.is_some();
                 if halted { Ok(None) } else { look(scribe, &task).map(Some) }
             });
             question = match seen.await {

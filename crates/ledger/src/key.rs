@@ -54,7 +54,8 @@ impl PublicKey {
         Digest::of([PUBLIC_DER, self.0.as_bytes()].concat())
     }
 
-    pub(crate) fn hex(&self) -> String {
+    /// Its bytes, in hexadecimal.
+    pub fn hex(&self) -> String {
         hex::encode(self.0.as_bytes())
     }
 

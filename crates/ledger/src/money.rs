@@ -111,9 +111,11 @@ pub(crate) fn note(tx: &Tx<'_>, entry: &Entry) -> Result<()> {
             "UPDATE charges SET nanos = ?1, open = FALSE WHERE run = ?2 AND call = ?3",
             &values![receipt.cost_usd.nanos(), run, receipt.call.0],
         ),
-        Event::RunResumed { .. } | Event::RunPaused { .. } | Event::RunEnded { .. } => {
-            tx.send("DELETE FROM waiting WHERE run = ?1", &values![run])
-        }
+        // A lost worker cannot leave the line. The calls of the others take their places again.
+        Event::Fleet(provost_core::fleet::Stage::Taken { from: Some(_), .. })
+        | Event::RunResumed { .. }
+        | Event::RunPaused { .. }
+        | Event::RunEnded { .. } => tx.send("DELETE FROM waiting WHERE run = ?1", &values![run]),
         _ => Ok(()),
     }
 }

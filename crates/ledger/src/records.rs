@@ -48,6 +48,13 @@ impl Ledger {
     }
 }
 
+impl crate::Append<'_> {
+    /// The record under `key`, as this transaction sees it.
+    pub fn record<R: Record>(&self, key: &str) -> Result<Option<R>> {
+        one(&self.tx, key)
+    }
+}
+
 pub(crate) fn one<R: Record>(db: &Db, key: &str) -> Result<Option<R>> {
     body::<R>(db, key)?.as_deref().map(decode).transpose()
 }

@@ -6,6 +6,7 @@
 
 mod ancestry;
 mod branch;
+mod bundle;
 mod capture;
 mod commit;
 mod compare;

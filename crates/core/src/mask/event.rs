@@ -16,6 +16,7 @@ const NAMES: &[&[&str]] = &[
     &["base"],
     &["card"],
     &["granted"],
+    &["effect"],
     &["estimate"],
     &["expected"],
     &["id"],

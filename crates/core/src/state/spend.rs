@@ -161,6 +161,7 @@ impl OpenCall {
         Receipt {
             call: self.call,
             lane,
+            worker: None,
             provider: self.model.provider().to_owned(),
             model: self.model.clone(),
             time_ms: ended

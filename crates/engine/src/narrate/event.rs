@@ -59,6 +59,15 @@ pub fn describe(event: &Event) -> (Weight, String) {
             (Action, format!("{} changed", count(changes.len(), "file")))
         }
         Event::Share(stage) => (Action, stage.to_string()),
+        Event::Fleet(stage) => {
+            use crate::fleet::Stage::{Submitted, Taken};
+            let weight = match stage {
+                _ if stage.is_trouble() => Milestone,
+                Submitted { .. } | Taken { .. } => Action,
+                _ => Detail,
+            };
+            (weight, stage.to_string())
+        }
         Event::RunEnded { status } => (Action, format!("run ended: {status}")),
         Event::Overridden { by, reason, overruled } => {
             let kpis: Vec<_> = overruled.iter().flat_map(|task| task.kpis.clone()).collect();

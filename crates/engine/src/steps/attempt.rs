@@ -71,6 +71,8 @@ impl Step {
         let mut lease = run.slots.lease(task.workspace);
         let held = task.clone();
         let kept = run.git(move |store| own_workspace(store, &held)).await?;
+        // What a lost worker did since the last checkpoint is no part of the attempt.
+        let kept = kept.filter(|_| task.checkpointed || !run.is_errand());
         // After a change of class, other paths may have to be hidden.
         let workspace = match kept.filter(|kept| kept.hides(&self.forbidden())) {
             Some(workspace) => workspace,

@@ -115,10 +115,11 @@ impl Step {
     }
 
     /// A service of the user's would be shared by the two sandboxes, and so would its data. And
-    /// only the whole baseline can tell that no test is blocked.
+    /// only the whole baseline can tell that no test is blocked. On a worker, nothing outlives its step.
     fn may_go_beside(&self) -> bool {
         let (agent, needs) = (&self.run.spec.agent, &self.run.spec.needs);
         agent.commits().is_none()
+            && !self.run.is_errand()
             && needs.forward.is_empty()
             && needs.on_blocked != Some(OnBlocked::Stop)
     }

@@ -38,6 +38,12 @@ async fn write_branch(run: &Arc<Run>, status: RunStatus) -> Result<()> {
     let Some(result) = (if chosen.is_some() { chosen } else { choose(run).await? }) else {
         return Ok(());
     };
+    if run.is_errand() {
+        let (tips, known) =
+            (vec![result.commit.to_string()], vec![run.spec.base.commit.to_string()]);
+        let (event, blob) = crate::fleet::cargo::ship(run, tips, known).await?;
+        return run.journal.record(None, vec![event], vec![blob]).await;
+    }
     // The commits are not this run's, and their note may be that of the run that made them.
     if run.spec.agent.commits().is_some() {
         return Ok(());

@@ -102,12 +102,15 @@ fn is_earlier(activity: &Activity) -> bool {
 /// What the built-in agent has recorded for a task, each with the number of its attempt. The
 /// conversation of earlier runs comes before the first, as attempt 0.
 pub(crate) fn history(ledger: &Ledger, run: &RunId, task: &TaskId) -> Result<Vec<(u32, Recorded)>> {
-    let (mut activities, mut is_own) = (Vec::new(), true);
+    let (mut activities, mut is_own, mut shipped) = (Vec::new(), true, 0);
     ledger.read(
         run,
         &Filter { task: Some(task.clone()), ..Filter::default() },
         |entry| match entry.event {
             Event::Activity(Activity::Output { .. } | Activity::CallRefused { .. }) => {}
+            Event::Checkpoint { .. } | Event::StepFinished { .. } => shipped = activities.len(),
+            // The files that a lost worker had not shipped are gone, and so is all talk of them.
+            Event::Fleet(provost_core::fleet::Stage::Taken { .. }) => activities.truncate(shipped),
             Event::Routed(choice) => is_own = choice.arm.is_builtin(),
             Event::Activity(activity) if is_own => {
                 let attempt = entry.attempt.filter(|_| !is_earlier(&activity));
