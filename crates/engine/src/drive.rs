@@ -1,12 +1,13 @@
 //! The driver's loop: ask `core` what comes next, record that, start it, and wait for a change.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use provost_core::decide::{self, Effect};
 use provost_core::event::Event;
 use provost_core::id::{QuestionId, RunId};
 use provost_core::mask::Masker;
+use provost_core::spec::RunSpec;
 use provost_core::state::{Halt, Phase, TaskState};
 use provost_core::status::PauseReason;
 use provost_core::summary::{OpenQuestion, Summary};
@@ -15,11 +16,9 @@ use provost_gateway::Gateway;
 use provost_workspace::Store;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio_util::sync::CancellationToken;
 
-use crate::fresh::SharedIndex;
 use crate::journal::{Journal, Scribe};
-use crate::run::{Run, blocking};
+use crate::run::{Run, Stock, blocking};
 use crate::slots::Slots;
 use crate::steps::{self, Step};
 use crate::{Engine, RunLock, limit, notify};
@@ -41,10 +40,26 @@ pub struct Driver {
     pub(crate) notify: Option<String>,
 }
 
+/// Who takes a turn, and what they know beyond the record.
+pub(crate) struct Seat<'a> {
+    pub(crate) gateway: &'a Gateway,
+    /// What the clock or the disk has to say.
+    pub(crate) alarm: Option<Event>,
+    pub(crate) attended: bool,
+    /// The first question that the user has yet to be notified of, if they want that.
+    pub(crate) notify_from: Option<QuestionId>,
+    /// The open run, where the effects are this process's to carry out.
+    pub(crate) run: Option<&'a Run>,
+}
+
+/// Brings the steps of a run to a stop: first at their next clean place, and then at once.
+#[derive(Default)]
+pub(crate) struct WindDown(Option<Instant>);
+
 /// What one turn of the loop found.
 #[derive(Default)]
-struct Turn {
-    effects: Vec<(Option<TaskState>, Effect)>,
+pub(crate) struct Turn {
+    pub(crate) effects: Vec<(Option<TaskState>, Effect)>,
     /// Questions that the user has not been notified of.
     news: Vec<(Summary, OpenQuestion)>,
     halt: Option<Halt>,
@@ -77,41 +92,26 @@ impl Driver {
                 )
             })
             .await?;
-        let fronts = crate::registries::Fronts::of(&spec, &engine.env)?;
-        let agents = spec.routing.agents().chain([&spec.agent]);
-        let litter: Vec<_> = agents.flat_map(|agent| agent.litter()).cloned().collect();
-        Ok(Arc::new(Run {
-            engine: engine.clone(),
-            host: fronts.on(engine.host(&spec.repository)),
-            fronts,
-            setups: crate::setup::Memory::default(),
-            store: store.clone().with_litter(&litter).with_litter(crate::needs::litter(&spec)),
-            reader: Arc::new(Mutex::new(engine.ledger()?)),
-            winding_down: CancellationToken::new(),
-            aborting: CancellationToken::new(),
-            baselines: Mutex::default(),
-            index: SharedIndex::new(engine, &spec.repository)?,
-            id: id.clone(),
-            spec,
-            journal,
-            gateway: gateway.clone(),
-            masker: Arc::clone(masker),
-            slots,
-            attended,
-        }))
+        let stock = Stock { engine, id, store, gateway, masker };
+        stock.into_run(journal, spec, slots, attended).map(Arc::new)
     }
 
     /// Drives the run until it ends or pauses, and returns any warnings. While `attended` is true,
     /// a question holds its work until the answer comes.
     pub async fn drive(self, attended: watch::Receiver<bool>) -> Result<Vec<String>> {
+        let (engine, id) = (self.engine.clone(), self.id.clone());
+        engine.visibly(&id, Box::pin(self.drive_here(attended))).await
+    }
+
+    async fn drive_here(self, attended: watch::Receiver<bool>) -> Result<Vec<String>> {
         let mut notices = JoinSet::new();
         let run = loop {
             let run = self.open(attended.clone()).await?;
-            let agents = run.spec.routing.agents().chain([&run.spec.agent]);
-            for model in agents.filter_map(|agent| agent.model()).collect::<Vec<_>>() {
-                // A step may come upon the key before it calls the model.
-                self.gateway.learn_key(model, &self.masker).await;
+            if run.journal.read(|state| state.is_on_fleet()).await? {
+                return Err(Error::input(format!("run {} is a fleet's to drive", self.id))
+                    .hint(format!("`provost resume {}` submits it again", self.id)));
             }
+            run.learn_keys().await;
             let mut driving = Driving {
                 engine: &self.engine,
                 run: &run,
@@ -174,17 +174,18 @@ impl Driving<'_> {
         let (worked, mut unseen) =
             run.journal.read(|state| (state.worked, state.questions.next_id())).await?;
         let began = Instant::now();
-        let mut halted_at = None;
+        let mut wind_down = WindDown::default();
         loop {
             let mut changes = run.journal.changes();
             let alarm = self.alarm(worked + began.elapsed());
             let (attended, notify_from) =
                 (*run.attended.borrow(), self.notify.is_some().then_some(unseen));
             let shared = Arc::clone(run);
-            let turn = run
-                .journal
-                .update(move |scribe| Turn::take(scribe, &shared, alarm, attended, notify_from))
-                .await?;
+            let take = move |scribe: &mut Scribe<'_>| {
+                let (gateway, run) = (&shared.gateway, Some(&*shared));
+                Turn::take(scribe, &Seat { gateway, alarm, attended, notify_from, run })
+            };
+            let turn = run.journal.update(take).await?;
             for (task, effect) in turn.effects {
                 self.start(task, effect);
             }
@@ -196,14 +197,8 @@ impl Driving<'_> {
                     Some(question),
                 ));
             }
-            if let Some(halt) = turn.halt {
-                run.winding_down.cancel();
-                let grace = if turn.calls_in_flight { GRACE.1 } else { GRACE.0 };
-                if matches!(halt, Halt::Stop(_))
-                    || halted_at.get_or_insert_with(Instant::now).elapsed() > grace
-                {
-                    run.aborting.cancel();
-                }
+            if turn.halt.is_some() {
+                wind_down.press(run, turn.halt.as_ref(), turn.calls_in_flight);
             }
             if turn.awaits_baselines {
                 run.end_baselines().await;
@@ -227,12 +222,7 @@ impl Driving<'_> {
             self.engine.home.halve_ballast();
             return Some(Event::Faulted { error });
         }
-        let limit =
-            self.run.spec.timeout_ms.map(Duration::from_millis).filter(|limit| worked >= *limit)?;
-        Some(Event::StopRequested {
-            by: "timeout".to_owned(),
-            reason: format!("it reached its time limit of {limit:?}"),
-        })
+        overtime(&self.run.spec, worked)
     }
 
     fn start(&mut self, task: Option<TaskState>, effect: Effect) {
@@ -264,33 +254,55 @@ impl Driving<'_> {
     }
 }
 
+/// What stops a run that has `worked` for longer than it may.
+pub(crate) fn overtime(spec: &RunSpec, worked: Duration) -> Option<Event> {
+    let limit = spec.timeout_ms.map(Duration::from_millis).filter(|limit| worked >= *limit)?;
+    Some(Event::StopRequested {
+        by: "timeout".to_owned(),
+        reason: format!("it reached its time limit of {limit:?}"),
+    })
+}
+
+impl WindDown {
+    /// To be called again and again. Without a `halt`, it is this process that is to leave.
+    pub(crate) fn press(&mut self, run: &Run, halt: Option<&Halt>, is_calling: bool) {
+        run.winding_down.cancel();
+        let grace = if is_calling { GRACE.1 } else { GRACE.0 };
+        if matches!(halt, Some(Halt::Stop(_)))
+            || self.0.get_or_insert_with(Instant::now).elapsed() > grace
+        {
+            run.aborting.cancel();
+        }
+    }
+}
+
 impl Turn {
-    fn take(
-        scribe: &mut Scribe<'_>,
-        run: &Run,
-        alarm: Option<Event>,
-        attended: bool,
-        notify_from: Option<QuestionId>,
-    ) -> Result<Self> {
+    /// Records every decision that the state allows.
+    pub(crate) fn take(scribe: &mut Scribe<'_>, seat: &Seat<'_>) -> Result<Self> {
+        let Seat { gateway, ref alarm, attended, notify_from, run } = *seat;
         if scribe.state().halt.is_none() && scribe.state().phase == Phase::Working {
-            scribe.write(None, alarm, &[])?;
+            scribe.write(None, alarm.clone(), &[])?;
+        }
+        for action in decide::due(scribe.state(), jiff::Timestamp::now()) {
+            scribe.write(action.task.as_ref(), action.intent, &[])?;
         }
         let mut turn = Self::default();
         // The tasks of a new plan are for the `Run` that is opened on it.
         let is_planned = |scribe: &Scribe<'_>| {
-            run.spec.planning.is_some() && scribe.state().spec.planning.is_none()
+            run.is_some_and(|run| run.spec.planning.is_some())
+                && scribe.state().spec.planning.is_none()
         };
         while !is_planned(scribe)
             && let Some(action) = decide::next(scribe.state(), attended)
         {
             if matches!(action.intent[..], [Event::RunPaused { .. } | Event::RunEnding { .. }])
-                && run.has_baselines()
+                && run.is_some_and(Run::has_baselines)
             {
                 turn.awaits_baselines = true;
                 break;
             }
             if matches!(action.intent[..], [Event::TaskStarted { .. }])
-                && crate::runway::check(scribe, &run.gateway)?
+                && crate::runway::check(scribe, gateway)?
             {
                 continue;
             }

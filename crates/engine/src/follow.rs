@@ -40,6 +40,12 @@ impl Fold {
         Ok(self)
     }
 
+    /// Folds in what is new.
+    pub(crate) fn catch_up(&mut self, ledger: &Ledger) -> Result<()> {
+        let (run, rest) = (self.state.id.clone(), self.rest());
+        ledger.read(&run, &rest, |entry| self.apply(&entry))
+    }
+
     fn first(entry: &Entry) -> Option<Self> {
         Some(Self { state: RunState::new(entry)?, seq: entry.seq })
     }
@@ -88,6 +94,10 @@ impl Engine {
             };
             return self.runs(Some(dir))?.into_iter().next().map(|run| run.id).ok_or_else(none);
         }
+        let named = provost_core::cards::run_id(name);
+        if !self.ledger()?.runs(named.as_str())?.is_empty() {
+            return Ok(named);
+        }
         let prefix = name.strip_prefix("provost/").unwrap_or(name).to_ascii_lowercase();
         match self.ledger()?.runs(&prefix)?.as_slice() {
             [run] if !prefix.is_empty() => Ok(run.id.clone()),
@@ -98,15 +108,16 @@ impl Engine {
         }
     }
 
-    /// Whether a process is driving `run`.
+    /// Whether a process is driving `run`, here or on a machine that shares the ledger. Whether the
+    /// run lives is then for [`RunState::is_live`] to say.
     pub fn is_driven(&self, run: &RunId) -> bool {
-        self.home.is_driven(run)
+        self.home.is_driven(run) || self.is_driven_elsewhere(run)
     }
 
     /// A reader that has seen all of `run` so far.
     pub fn follow(&self, run: &RunId) -> Result<Follower> {
         let ledger = self.ledger()?;
-        let live = self.home.is_driven(run);
+        let live = self.is_driven(run);
         Ok(Follower { fold: Fold::load(&ledger, run)?, ledger, engine: self.clone(), live })
     }
 }
@@ -129,9 +140,9 @@ impl Follower {
         &self.fold.state
     }
 
-    /// Whether a process was driving the run at the last look.
+    /// Whether a process or a fleet was driving the run at the last look.
     pub fn is_live(&self) -> bool {
-        self.live
+        self.state().is_live(self.live)
     }
 
     /// The run as `--json` shows it.

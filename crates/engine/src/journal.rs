@@ -15,6 +15,7 @@ use provost_core::{Doing, Error, Result};
 use provost_ledger::{Append, Ledger};
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::fleet::Fence;
 use crate::follow::Fold;
 
 /// How many requests may wait, which is also how many share one sync of the disk.
@@ -51,6 +52,11 @@ impl<'a> Scribe<'a> {
         &self.fold.state
     }
 
+    /// The number of the last event in that state.
+    pub(crate) fn seq(&self) -> u64 {
+        self.fold.seq
+    }
+
     /// The transaction, for what the ledger knows beyond this run.
     pub(crate) fn ledger(&self) -> &Append<'a> {
         &self.append
@@ -72,8 +78,11 @@ impl<'a> Scribe<'a> {
         &mut self,
         task: Option<&TaskId>,
         attempt: Option<u32>,
-        event: Event,
+        mut event: Event,
     ) -> Result<()> {
+        if let (Event::Receipt(receipt), Some(task)) = (&mut event, task) {
+            receipt.worker = self.state().fleet.workers_of(task).last().cloned();
+        }
         self.changed |= !event.is_trace();
         self.fold.apply(&self.append.push(task.cloned(), attempt, event, self.masker)?);
         Ok(())
@@ -113,11 +122,17 @@ pub(crate) struct Journal {
     writer: Thread,
     changes: watch::Receiver<()>,
     failure: Arc<OnceLock<Error>>,
+    /// On a worker, what this handle's requests are checked against.
+    fence: Option<Fence>,
 }
 
 impl Journal {
-    pub(crate) fn open(mut ledger: Ledger, run: &RunId, masker: Arc<Masker>) -> Result<Self> {
-        let mut fold = Fold::load(&ledger, run)?;
+    pub(crate) fn open(ledger: Ledger, run: &RunId, masker: Arc<Masker>) -> Result<Self> {
+        Self::after(Fold::load(&ledger, run)?, ledger, masker)
+    }
+
+    /// Opens the run that has come as far as `fold`, or further.
+    pub(crate) fn after(mut fold: Fold, mut ledger: Ledger, masker: Arc<Masker>) -> Result<Self> {
         let (requests, mut queue) = mpsc::channel::<Request>(QUEUE);
         let (announce, changes) = watch::channel(());
         let failure = Arc::new(OnceLock::new());
@@ -145,7 +160,25 @@ impl Journal {
         };
         let writer = thread::Builder::new().name("journal".to_owned()).spawn(write);
         let writer = writer.doing("start a thread")?.thread().clone();
-        Ok(Self { requests, writer, changes, failure })
+        Ok(Self { requests, writer, changes, failure, fence: None })
+    }
+
+    /// A handle that refuses every request once `fence` no longer holds.
+    pub(crate) fn behind(&self, fence: Fence) -> Self {
+        Self { fence: Some(fence), ..self.clone() }
+    }
+
+    /// A handle behind no fence, for giving back what a step held.
+    pub(crate) fn unfenced(&self) -> Self {
+        Self { fence: None, ..self.clone() }
+    }
+
+    pub(crate) fn is_fenced(&self) -> bool {
+        self.fence.is_some()
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.requests.is_closed()
     }
 
     /// Runs `decide` in a transaction, and returns its answer once what it wrote is durable.
@@ -154,14 +187,15 @@ impl Journal {
         decide: impl FnOnce(&mut Scribe<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
+        let fence = self.fence.clone();
         let work: Work = Box::new(move |scribe| {
-            let answer = decide(scribe)?;
+            let answer = admits(fence.as_ref(), scribe).then(|| decide(scribe)).transpose()?;
             Ok(Box::new(move || drop(reply.send(answer))))
         });
         self.send(Request { work, is_awaited: true }).await?;
         self.writer.unpark();
         match answer.await {
-            Ok(answer) => Ok(answer),
+            Ok(answer) => answer.ok_or_else(Fence::refusal),
             Err(_) => Err(self.failure().await),
         }
     }
@@ -186,17 +220,21 @@ impl Journal {
 
     /// Appends an event, waiting only for room in the queue.
     pub(crate) async fn enqueue(&self, task: TaskId, event: Event, blobs: Vec<Blob>) -> Result<()> {
-        let work: Work = Box::new(move |scribe| {
-            scribe.write(Some(&task), [event], &blobs)?;
-            Ok(Box::new(|| ()))
-        });
-        self.send(Request { work, is_awaited: false }).await
+        self.post(move |scribe| scribe.write(Some(&task), [event], &blobs)).await
     }
 
     /// The same for a gate's trace, which is of no attempt even while one is under way.
     pub(crate) async fn enqueue_apart(&self, task: TaskId, event: Event) -> Result<()> {
+        self.post(move |scribe| scribe.push_as(Some(&task), None, event)).await
+    }
+
+    async fn post(
+        &self,
+        write: impl FnOnce(&mut Scribe<'_>) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let fence = self.fence.clone();
         let work: Work = Box::new(move |scribe| {
-            scribe.push_as(Some(&task), None, event)?;
+            admits(fence.as_ref(), scribe).then(|| write(scribe)).transpose()?;
             Ok(Box::new(|| ()))
         });
         self.send(Request { work, is_awaited: false }).await
@@ -223,6 +261,11 @@ impl Journal {
             .cloned()
             .unwrap_or_else(|| Error::machine("the ledger's writer has stopped"))
     }
+}
+
+/// A refusal fails only its own request, and not the others that share its transaction.
+fn admits(fence: Option<&Fence>, scribe: &Scribe<'_>) -> bool {
+    fence.is_none_or(|fence| fence.holds(scribe.state()))
 }
 
 /// Adds to `batch` until somebody waits for it, it is full, or [`LINGER`] is over.

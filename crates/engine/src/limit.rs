@@ -56,7 +56,7 @@ pub(crate) async fn outwait(
 }
 
 /// Whether the run goes on, once that is known.
-fn goes_on(scribe: &mut Scribe<'_>) -> Result<Option<bool>> {
+pub(crate) fn goes_on(scribe: &mut Scribe<'_>) -> Result<Option<bool>> {
     let state = scribe.state();
     let by = match &state.halt {
         _ if state.phase != Phase::Paused(PauseReason::UsageLimit) => return Ok(Some(false)),

@@ -20,7 +20,8 @@ use crate::registries::Fronts;
 use crate::setup;
 use crate::slots::Slots;
 
-/// A run in the process that drives it.
+/// A run in the process that drives it, or that takes one of its steps for a fleet.
+#[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) id: RunId,
     pub(crate) spec: Arc<RunSpec>,
@@ -30,7 +31,7 @@ pub(crate) struct Run {
     pub(crate) host: Host,
     pub(crate) gateway: Gateway,
     pub(crate) fronts: Fronts,
-    pub(crate) setups: setup::Memory,
+    pub(crate) setups: Arc<setup::Memory>,
     pub(crate) masker: Arc<Masker>,
     pub(crate) slots: Slots,
     pub(crate) index: SharedIndex,
@@ -41,10 +42,66 @@ pub(crate) struct Run {
     /// Fires when agents are to stop at once.
     pub(crate) aborting: CancellationToken,
     pub(crate) reader: Arc<Mutex<Ledger>>,
-    pub(crate) baselines: crate::steps::Underway,
+    pub(crate) baselines: Arc<crate::steps::Underway>,
+}
+
+/// What a run is opened with.
+pub(crate) struct Stock<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) id: &'a RunId,
+    pub(crate) store: &'a Store,
+    pub(crate) gateway: &'a Gateway,
+    pub(crate) masker: &'a Arc<Masker>,
+}
+
+impl Stock<'_> {
+    pub(crate) fn into_run(
+        self,
+        journal: Journal,
+        spec: Arc<RunSpec>,
+        slots: Slots,
+        attended: watch::Receiver<bool>,
+    ) -> Result<Run> {
+        let Self { engine, id, store, gateway, masker } = self;
+        let fronts = Fronts::of(&spec, &engine.env)?;
+        let agents = spec.routing.agents().chain([&spec.agent]);
+        let litter: Vec<_> = agents.flat_map(|agent| agent.litter()).cloned().collect();
+        Ok(Run {
+            engine: engine.clone(),
+            host: fronts.on(engine.host(&spec.repository)),
+            fronts,
+            setups: Arc::default(),
+            store: store.clone().with_litter(&litter).with_litter(crate::needs::litter(&spec)),
+            reader: Arc::new(Mutex::new(engine.ledger()?)),
+            winding_down: CancellationToken::new(),
+            aborting: CancellationToken::new(),
+            baselines: Arc::default(),
+            index: SharedIndex::new(engine, &spec.repository)?,
+            id: id.clone(),
+            spec,
+            journal,
+            gateway: gateway.clone(),
+            masker: Arc::clone(masker),
+            slots,
+            attended,
+        })
+    }
 }
 
 impl Run {
+    /// Whether this is a worker, which has the run for one step and may not have the next.
+    pub(crate) fn is_errand(&self) -> bool {
+        self.journal.is_fenced()
+    }
+
+    /// Has its models' keys masked, since a step may come upon one before it calls the model.
+    pub(crate) async fn learn_keys(&self) {
+        let agents = self.spec.routing.agents().chain([&self.spec.agent]);
+        for model in agents.filter_map(|agent| agent.model()).collect::<Vec<_>>() {
+            self.gateway.learn_key(model, &self.masker).await;
+        }
+    }
+
     /// Whether it was opened for a planner, whose plan the run has since taken on.
     pub(crate) async fn has_been_planned(&self) -> Result<bool> {
         Ok(self.spec.planning.is_some()

@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The numbers of the workspaces that are in use.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Slots(Arc<Mutex<BTreeSet<u32>>>);
+pub(crate) struct Slots {
+    used: Arc<Mutex<BTreeSet<u32>>>,
+    first: u32,
+}
 
 /// The use of one workspace, which ends when this is dropped.
 #[derive(Debug)]
@@ -18,20 +21,26 @@ pub(crate) struct Lease {
 impl Slots {
     /// Slots of which unfinished attempts hold `held`.
     pub(crate) fn holding(held: impl IntoIterator<Item = u32>) -> Self {
-        Self(Arc::new(Mutex::new(held.into_iter().collect())))
+        Self { used: Arc::new(Mutex::new(held.into_iter().collect())), first: 0 }
+    }
+
+    /// Slots that leave the numbers below `first` to others.
+    pub(crate) fn starting_at(first: u32) -> Self {
+        Self { first, ..Self::default() }
     }
 
     /// The workspace that the caller's attempt holds, or else the first free one.
     pub(crate) fn lease(&self, held: Option<u32>) -> Lease {
         let mut used = self.used();
-        let number =
-            held.or_else(|| (0..).find(|number| !used.contains(number))).unwrap_or_default();
+        let number = held
+            .or_else(|| (self.first..).find(|number| !used.contains(number)))
+            .unwrap_or_default();
         used.insert(number);
         Lease { number, slots: held.is_none().then(|| self.clone()) }
     }
 
     fn used(&self) -> MutexGuard<'_, BTreeSet<u32>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

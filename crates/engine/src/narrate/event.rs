@@ -60,7 +60,7 @@ pub fn describe(event: &Event) -> (Weight, String) {
         }
         Event::Share(stage) => (Action, stage.to_string()),
         Event::Fleet(stage) => {
-            use crate::fleet::Stage::{Submitted, Taken};
+            use provost_core::fleet::Stage::{Submitted, Taken};
             let weight = match stage {
                 _ if stage.is_trouble() => Milestone,
                 Submitted { .. } | Taken { .. } => Action,

@@ -8,13 +8,14 @@ use provost_core::event::Event;
 use provost_core::id::{ModelName, RunId};
 use provost_core::money::Usd;
 use provost_core::spec::{Drift, RunSpec};
-use provost_core::state::RunState;
+use provost_core::state::{Phase, RunState};
 use provost_core::{Error, Result};
 use provost_formats::settings::Settings;
 use provost_workspace::{Repository, Store};
 
 use super::Changes;
 use super::surroundings::recorded_model;
+use crate::fleet::mirror;
 use crate::{Driver, Engine, RunLock, watch};
 
 impl Engine {
@@ -25,6 +26,7 @@ impl Engine {
 
     /// The same, with any changes to the rest of it. A fault in one of them leaves it as it was.
     pub fn resume_with(&self, run: &RunId, changes: &Changes) -> Result<Driver> {
+        self.check_own(run)?;
         let (driver, settings) = self.take_up(run, self.lock(run)?, changes.model.clone())?;
         self.home.check_room()?;
         self.steer(run, |scribe| {
@@ -33,13 +35,23 @@ impl Engine {
             let remedies = self.remedies(state, changes, &driver.gateway)?;
             let remedies =
                 remedies.into_iter().map(|remedy| Event::Remedied { remedy, by: self.user() });
-            let caps = Some(settings.caps()).filter(|caps| *caps != state.spend.caps);
-            if let Some(mended) = Self::mended(state, &settings) {
-                self.vet_needs(&mended, &driver.store, driver.gateway.providers())?;
+            // The settings of another machine do not speak for the run.
+            let (mut caps, mut granted) = (None, Vec::new());
+            if !self.is_foreign(run) {
+                caps = Some(settings.caps()).filter(|caps| *caps != state.spend.caps);
+                if let Some(mended) = Self::mended(state, &settings) {
+                    self.vet_needs(&mended, &driver.store, driver.gateway.providers())?;
+                    state
+                        .is_on_fleet()
+                        .then(|| self.for_fleet().check_destination(&mended))
+                        .transpose()?;
+                }
+                granted = self.granted_since(&state.spec, &settings);
+                granted.extend(self.mending(state, &settings));
             }
-            let mut granted = self.granted_since(&state.spec, &settings);
-            granted.extend(self.mending(state, &settings));
-            let needs_agent = !state.is_stopping() && !state.needs_no_agent();
+            // On a fleet, the keys and the programs are the workers'.
+            let needs_agent =
+                !state.is_stopping() && !state.needs_no_agent() && !state.is_on_fleet();
             let planners = state.spec.planning.as_ref().map(|planning| &planning.model);
             let model = changes.model.as_ref().or(state.spec.agent.model()).or(planners);
             if let Some(model) = model.filter(|_| needs_agent) {
@@ -49,7 +61,12 @@ impl Engine {
             if needs_agent {
                 self.check_installed(&state.spec.agent)?;
             }
-            for action in decide::resume(state, &self.user()) {
+            // A fleet's run that is under way only needs submitting again, and its steps go on.
+            let is_under_way = state.is_on_fleet()
+                && matches!(state.phase, Phase::Working | Phase::Ending)
+                && (state.halt.is_none() || state.is_stopping());
+            let actions = (!is_under_way).then(|| decide::resume(state, &self.user()));
+            for action in actions.into_iter().flatten() {
                 scribe.write(action.task.as_ref(), action.intent, &[])?;
             }
             scribe.write(None, granted, &[])?;
@@ -60,6 +77,16 @@ impl Engine {
             )
         })?;
         Ok(driver)
+    }
+
+    /// Fails for the run of another machine, unless that has left it to a fleet.
+    fn check_own(&self, run: &RunId) -> Result<()> {
+        if !self.is_foreign(run) || self.follow(run)?.state().is_on_fleet() {
+            return Ok(());
+        }
+        Err(Error::input(format!("run {run} began on another machine, which has its work")).hint(
+            "resume it there, with the same PROVOST_HOME; only a run with --fleet goes on from any",
+        ))
     }
 
     /// Gives a new amount to the cap that a run waits at, or else to its own.
@@ -100,6 +127,20 @@ impl Engine {
         let spec = Arc::clone(&follower.state().spec);
         let model = model.or_else(|| recorded_model(follower.state()));
         watch::refuse(&spec, "resumed")?;
+        if self.is_foreign(run) {
+            let (dir, shipments) = (self.home.run_dir(run), &follower.state().fleet.shipments);
+            let settings = Settings { model, ..self.users_settings()? };
+            let driver = Driver {
+                engine: self.clone(),
+                id: run.clone(),
+                lock,
+                store: mirror::open(self, run, shipments, &dir)?,
+                gateway: self.gateway(&settings)?,
+                masker: Arc::new(self.masker(None, &spec)),
+                notify: None,
+            };
+            return Ok((driver, settings));
+        }
         let repository = Repository::discover(&spec.repository)?;
         let engine = self.trusting_like(run);
         let commit = engine.commit_of_settings(&repository, follower.state())?;
@@ -154,6 +195,7 @@ impl Engine {
             cap_usd: rules.settings.budget,
             caps: rules.settings.caps(),
             replay_of: Some(run.clone()),
+            intake: None,
             lineage: draft.lineage_again(old)?,
             ..RunSpec::clone(old)
         };
