@@ -3,6 +3,7 @@
 mod agents;
 mod attestation;
 mod big_plan;
+mod browser;
 mod clouds;
 mod dependencies;
 mod django;

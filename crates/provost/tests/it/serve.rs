@@ -1,6 +1,7 @@
 //! `provost serve`, and a client for it.
 
 mod door;
+mod forms;
 mod once;
 mod runs;
 
