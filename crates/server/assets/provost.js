@@ -48,17 +48,18 @@ function morph(old, fresh) {
   rest.forEach((node) => node.remove());
 }
 
+// With `after`, the server answers once it has news.
 // A browser has few connections to one host, so a tab that is out of sight holds none.
 async function follow() {
   const connection = document.querySelector("#connection");
+  const mayWait = () => !document.hidden && !connection.textContent;
   let request;
   document.addEventListener("visibilitychange", () => request?.abort());
   while (main.dataset.live) {
     const url = main.dataset.live;
     request = new AbortController();
     try {
-      const wait = document.hidden || connection.textContent ? url.replace(/\bafter=[^&]*/, "") : url;
-      const { reply, page } = await load(wait, { signal: request.signal });
+      const { reply, page } = await load(mayWait() ? url : url.replace(/\bafter=\w*/, ""), { signal: request.signal });
       if (reply.ok) {
         morph(main, page.querySelector("main"));
         document.title = page.title;
@@ -69,7 +70,7 @@ async function follow() {
       if (request.signal.aborted) continue;
       connection.textContent = "The server does not answer. This page may be out of date.";
     }
-    const pause = document.hidden ? 15000 : main.dataset.live === url ? 3000 : 500;
+    const pause = document.hidden ? 15000 : mayWait() && url.includes("after=") ? 500 : 3000;
     const woken = new Promise((wake) => request.signal.addEventListener("abort", wake));
     await Promise.race([sleep(pause), woken]);
   }

@@ -35,6 +35,9 @@ pub(crate) struct Args {
     /// Show only the packages of the modules that the run built
     #[arg(long, requires = "run", conflicts_with_all = ["by", "csv"])]
     package: bool,
+    /// Print the run's page, as one HTML file that works offline
+    #[arg(long, requires = "run", conflicts_with_all = ["by", "csv", "package"])]
+    html: bool,
 }
 
 impl Args {
@@ -44,11 +47,19 @@ impl Args {
         if days.is_empty() {
             return Err(Error::input("--since is after --until").hint("swap them"));
         }
-        if self.csv && context.json {
-            return Err(Error::input("both --csv and --json name the format").hint("drop one"));
+        if (self.csv || self.html) && context.json {
+            let other = if self.csv { "--csv" } else { "--html" };
+            return Err(
+                Error::input(format!("both {other} and --json name the format")).hint("drop one")
+            );
         }
         let ledger = engine.ledger()?;
         let (runs, usual) = match &self.run {
+            Some(name) if self.html => {
+                let follower = engine.follow(&engine.find(name, dir)?)?;
+                terminal::raw(provost_server::run_as_html(&follower).as_bytes());
+                return Ok(Exit::Done);
+            }
             Some(name) if self.package => return one_run::packages(context, name),
             Some(name) => {
                 let run = ledger.runs(engine.find(name, dir)?.as_str())?;

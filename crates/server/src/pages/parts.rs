@@ -5,7 +5,6 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use provost_core::Result;
 use provost_core::id::{RunId, TaskId};
 use provost_core::status::{RunStatus, TaskStatus};
 use provost_core::summary::Summary;
@@ -157,19 +156,4 @@ pub(super) fn run_url(run: &RunId) -> String {
 
 pub(super) fn attempt_url(run: &RunId, task: &TaskId, attempt: u32) -> String {
     format!("{}/tasks/{}/attempts/{attempt}", run_url(run), encoded(task.as_str()))
-}
-
-/// The idempotency key of a page's forms, so that a double click does nothing twice.
-pub(super) struct FormKey(String);
-
-impl FormKey {
-    pub(super) fn new() -> Result<Self> {
-        crate::tokens::generate()
-            .map(|random| Self(provost_core::id::Digest::of(random).to_string()))
-    }
-
-    /// The address of a form that posts to `path`.
-    pub(super) fn action(&self, path: impl Display) -> String {
-        format!("{path}?form={:.24}", self.0)
-    }
 }
