@@ -8,9 +8,11 @@ mod steer;
 
 use std::sync::Arc;
 
+use axum::http::StatusCode;
 use provost_core::id::RunId;
 use provost_core::{Doing, Result};
 use provost_engine::{Driver, Engine, Request};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
@@ -24,6 +26,18 @@ const SERVER: &str = "provost serve";
 
 /// How many runs one server drives at once.
 const MOST_RUNS: usize = 128;
+
+/// How many open files that takes, with room for the clients.
+const OPEN_FILES: u64 = 16_384;
+
+/// Raises the limit on open files, whose usual 1,024 serve only a few dozen runs.
+pub(crate) fn make_room() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
+    let current = limit.current.map(|current| current.max(wanted));
+    // Where this fails, a run that finds no room pauses with a fault.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+}
 
 impl Ticket {
     /// The id of the run that its request starts.
@@ -60,7 +74,7 @@ impl App {
         let _place = self.drivers.token();
         if self.drivers.len() > MOST_RUNS {
             let detail = format!("the server is driving {MOST_RUNS} runs, and takes no more");
-            return Err(Problem::new(axum::http::StatusCode::TOO_MANY_REQUESTS, detail)
+            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
                 .hint("start it when one has ended, or stop one"));
         }
         self.take_charge(&run).await?;

@@ -66,7 +66,7 @@ impl Engine {
         let clearing = "clear the folder of a start that was cut off";
         for left in std::fs::read_dir(self.home.run_dir(id)).doing(clearing)?.flatten() {
             if left.path().is_dir() {
-                provost_sandbox::remove_scratch(&left.path()).doing(clearing)?;
+                provost_sandbox::remove_scratch(left.path()).doing(clearing)?;
             }
         }
         Ok((id.clone(), lock))
