@@ -130,6 +130,7 @@ impl Server {
             interrupt.await;
             closing.cancel();
         });
+        driving::make_room();
         app.take_up_runs().await?;
         let closed = || app.closing.clone().cancelled_owned();
         let served = tokio::select! {
