@@ -63,7 +63,8 @@ pub struct Found<'a> {
     pub range: Range<usize>,
 }
 
-/// A body for the ledger. Only a [`Masker`] makes one, so none holds a secret.
+/// A body for the ledger. Only a [`Masker`] makes one, so none holds a secret. The exception is
+/// [`Blob::packed`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Blob {
     digest: Digest,
@@ -183,6 +184,12 @@ impl Masker {
 impl Blob {
     fn new(bytes: Vec<u8>) -> Self {
         Self { digest: Digest::of(&bytes), bytes }
+    }
+
+    /// Code that is packed for a fleet. A mask would break it, so whoever packs it answers for
+    /// what is inside.
+    pub fn packed(bytes: Vec<u8>) -> Self {
+        Self::new(bytes)
     }
 
     /// Its name: the hash of its bytes.
