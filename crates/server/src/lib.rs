@@ -5,6 +5,7 @@
 
 mod api;
 mod app;
+mod audited;
 mod door;
 mod driving;
 mod extract;
