@@ -18,7 +18,7 @@ fn customer() -> (User, Value) {
     (user, run)
 }
 
-fn sql(user: &User, statement: &str) {
+pub(crate) fn sql(user: &User, statement: &str) {
     let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
     let mut python = user.program("python3");
     python.args(["-c", script]).arg(user.home().join("ledger.db")).arg(statement);

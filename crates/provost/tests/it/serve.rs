@@ -3,6 +3,7 @@
 mod door;
 mod forms;
 mod once;
+pub(crate) mod pages;
 mod runs;
 
 use reqwest::header::HeaderMap;
