@@ -41,6 +41,8 @@ pub(crate) struct SharedIndex {
 struct Lazy {
     engine: Engine,
     root: PathBuf,
+    /// Where its repository is on this machine.
+    here: PathBuf,
     stale_after: Duration,
     opened: OnceLock<Opened>,
 }
@@ -86,8 +88,14 @@ impl Engine {
 impl SharedIndex {
     /// The index of the project at `root`. Nothing is opened yet.
     pub(crate) fn new(engine: &Engine, root: &Path) -> Result<Self> {
+        Self::mirrored(engine, root, root)
+    }
+
+    /// The same, on a machine that has the project's repository, or a mirror of it, `here`.
+    pub(crate) fn mirrored(engine: &Engine, root: &Path, here: &Path) -> Result<Self> {
         let lazy = Arc::new(Lazy {
             engine: engine.clone(),
+            here: here.to_owned(),
             root: root.to_owned(),
             stale_after: engine.stale_after()?,
             opened: OnceLock::new(),
@@ -138,7 +146,7 @@ impl Lazy {
         if let Some(opened) = self.opened.get() {
             return Ok(opened);
         }
-        let project = self.engine.index_from(self.root.clone())?;
+        let project = self.engine.index_in(self.engine.index_of(&self.root)?, self.here.clone())?;
         // A search without vectors says that it is lexical.
         let vectors = self.engine.vectors(&project.index).ok().flatten();
         Ok(self.opened.get_or_init(|| Opened { project, vectors }))

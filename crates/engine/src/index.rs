@@ -47,7 +47,11 @@ impl Engine {
 
     /// The index of the files under `root`, whatever lies above it.
     pub(crate) fn index_from(&self, root: PathBuf) -> Result<CodeIndex> {
-        let index = self.index_of(&root)?;
+        self.index_in(self.index_of(&root)?, root)
+    }
+
+    /// The same, kept in `index`, which may be that of another copy of the project.
+    pub(crate) fn index_in(&self, index: Index, root: PathBuf) -> Result<CodeIndex> {
         let mut tree = Tree::folder(&root)?;
         for folder in self.home.folders() {
             tree = tree.without_folder(&folder.canonicalize().unwrap_or(folder));

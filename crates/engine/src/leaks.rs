@@ -12,6 +12,13 @@ use provost_workspace::Store;
 pub(crate) struct Leak {
     path: String,
     what: String,
+    is_mask: bool,
+}
+
+impl Leak {
+    pub(crate) fn path(&self) -> &str {
+        &self.path
+    }
 }
 
 /// What `to` has in a file, or in its name, where `from` does not.
@@ -35,11 +42,23 @@ pub(crate) fn added(
         let had = |bytes: &[u8]| before.windows(bytes.len()).any(|window| window == bytes);
         let new = secrets.iter().filter(|secret| !had(&lines[secret.range.clone()]));
         let old_masks = masker.masks_in(&String::from_utf8_lossy(before));
-        let masks = masks.difference(&old_masks).map(|name| format!("the mask of {name}"));
-        let all = new.chain(in_name).map(|secret| secret.name.to_owned()).chain(masks);
-        leaks.extend(all.map(|what| Leak { path: path.clone(), what }));
+        let masks = masks.difference(&old_masks).map(|name| (format!("the mask of {name}"), true));
+        let all = new.chain(in_name).map(|secret| (secret.name.to_owned(), false)).chain(masks);
+        leaks.extend(all.map(|(what, is_mask)| Leak { path: path.clone(), what, is_mask }));
     }
     Ok(leaks)
+}
+
+/// The same without the masks, in words; `None` if it adds no secret.
+pub(crate) fn secrets(
+    store: &Store,
+    masker: &Masker,
+    from: &TreeId,
+    to: &TreeId,
+) -> Result<Option<String>> {
+    let mut leaks = added(store, masker, from, to)?;
+    leaks.retain(|leak| !leak.is_mask);
+    Ok((!leaks.is_empty()).then(|| describe(&leaks)))
 }
 
 /// `to` with each file that has a leak as it is in `from`, and those leaks.
@@ -56,5 +75,6 @@ pub(crate) fn undo(
 }
 
 pub(crate) fn describe(leaks: &BTreeSet<Leak>) -> String {
-    Vec::from_iter(leaks.iter().map(|Leak { path, what }| format!("{what} in {path}"))).join(", ")
+    Vec::from_iter(leaks.iter().map(|Leak { path, what, .. }| format!("{what} in {path}")))
+        .join(", ")
 }

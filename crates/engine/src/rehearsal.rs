@@ -152,6 +152,7 @@ impl Engine {
             return Ok(Salvage::nothing(refusal(format!("its record is damaged: {message}"))));
         }
         let state = Fold::load(ledger, run)?.state;
+        self.land_if_due(ledger, &state);
         if let Some(why) = self.why_withdrawn(&state, repository)? {
             // Once the repository has moved on, an abandoned rehearsal is no news.
             let is_news = state.spec.base.tree == *taker.base;

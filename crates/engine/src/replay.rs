@@ -99,7 +99,8 @@ impl Engine {
             });
         }
 
-        let repository = Repository::discover(&end.spec.repository)?;
+        let store = self.store_of(end)?;
+        let repository = store.repository().clone();
         let (mut entries, mut refused) = (Vec::new(), HashMap::<_, HashSet<_>>::new());
         let mut blocks = HashMap::<_, Vec<_>>::new();
         ledger.read(run, &Filter { trace: true, ..Filter::default() }, |entry| {
@@ -126,9 +127,9 @@ impl Engine {
         let mut replay = Replay {
             engine: self,
             ledger,
-            store: Store::open(&repository, &self.home.run_dir(run))?,
-            index: SharedIndex::new(self, &end.spec.repository)?,
-            host: self.host(repository.root()),
+            store,
+            index: SharedIndex::mirrored(self, &end.spec.repository, repository.root())?,
+            host: self.host(&end.spec.repository),
             masker: Arc::new(self.masker(Some(&repository), &end.spec)),
             model: model.clone(),
             refused,

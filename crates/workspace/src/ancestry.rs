@@ -7,7 +7,7 @@ use provost_core::id::{CommitId, TreeId};
 
 use crate::Repository;
 use crate::objects::Objects;
-use crate::store::UNCOMMITTED_WORK;
+use crate::store::parent_if_uncommitted;
 
 /// How many commits are looked through for one with a given tree.
 const MOST_SEARCHED: &str = "--max-count=20000";
@@ -35,8 +35,7 @@ impl Repository {
     /// A run's `base`, or its parent if it only holds the uncommitted work that the run began with.
     pub fn committed_base(&self, base: &CommitId) -> Result<CommitId> {
         let line = self.log("%P %s", &["--no-walk", base.as_str()])?;
-        let parent = line.strip_suffix(UNCOMMITTED_WORK).and_then(|rest| rest.strip_suffix(' '));
-        Ok(parent.filter(|it| !it.contains(' ')).map_or_else(|| base.clone(), CommitId::new))
+        Ok(parent_if_uncommitted(&line).unwrap_or_else(|| base.clone()))
     }
 
     /// The short id and subject of each commit after `from` up to `to`, oldest first.

@@ -46,7 +46,11 @@ impl Action for Request {
 
     async fn run(&self, _: &Context<'_>) -> Result<String, Failure> {
         let (run, share) = (Arc::clone(&self.run), self.share);
-        let checked = blocking(move || run.engine.check_share(&run.spec.repository, share)).await;
+        // The remote and the token are on the submitter's machine, which checks them as it shares.
+        let checked = match run.is_errand() {
+            true => Ok(()),
+            false => blocking(move || run.engine.check_share(&run.spec.repository, share)).await,
+        };
         checked.map_err(|error| format!("That cannot be done here: {error}"))?;
         let stage = Stage::Requested { share, title: self.title.clone(), by: "the agent".into() };
         let (task, events) = (Some(self.task.clone()), vec![Event::Share(stage)]);

@@ -66,6 +66,11 @@ impl Engine {
         let task = work_of(state, task)?;
         let aside = self.aside()?;
         let draft = aside.engine.draft(Repository::discover(&state.spec.repository)?)?;
+        let ledger = follower.ledger();
+        match self.is_foreign(run) {
+            true => draft.store.receive(&state.fleet.shipments, &|blob| ledger.blob(blob))?,
+            false => drop(self.store_of(state)?),
+        }
         let [from, to] = [self.home.run_dir(run), aside.engine.home.run_dir(&draft.id)];
         copy_missing(&from.join("git/objects"), &to.join("git/objects"))
             .doing(format_args!("read the work of run {run}"))?;

@@ -31,7 +31,13 @@ impl Engine {
     /// The work of `run`, on its own branch or on the one that the user has `named`.
     pub(super) fn earlier(&self, run: &RunId, named: Option<&str>) -> Result<Earlier> {
         let ledger = self.ledger()?;
-        let state = ended(&ledger, run)?;
+        let mut state = ended(&ledger, run)?;
+        if self.land_if_due(&ledger, &state) {
+            state = ended(&ledger, run)?;
+        }
+        for later in lineage::sequels(&ledger, &state, named.unwrap_or(state.branch()))? {
+            self.land_if_due(&ledger, &later);
+        }
         let repository = Repository::discover(&state.spec.repository)?;
         let own = self.masker(Some(&repository), &state.spec).restore(state.branch());
         let branch = named.unwrap_or(&own).to_owned();

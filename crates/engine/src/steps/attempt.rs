@@ -92,6 +92,7 @@ impl Step {
         let report = self.let_agent_work(number, &workspace).await;
         let (tree, message) =
             blocking(move || Ok((workspace.capture()?, workspace.last_message()))).await?;
+        let tree = crate::fleet::customs::clear(run, task, tree).await?;
         let Report { summary, cut_short } = report
             .inspect_err(|_| findings.events.push(Event::Checkpoint { tree: tree.clone() }))?;
         let (base, left) = (task.base.tree.clone(), tree.clone());

@@ -54,7 +54,7 @@ impl Step {
 }
 
 /// The files that `task` found, whoever wrote them.
-pub(super) fn found_by<'a>(spec: &'a RunSpec, task: &'a TaskState) -> &'a TreeId {
+pub(crate) fn found_by<'a>(spec: &'a RunSpec, task: &'a TaskState) -> &'a TreeId {
     spec.sequel().map_or(&task.base.tree, |sequel| &sequel.start)
 }
 

@@ -28,6 +28,7 @@ impl Step {
                 findings.events.push(Event::Checkpoint { tree: drafts.tree });
                 return Ok(outcome::SUCCESS);
             }
+            crate::fleet::cargo::send_tree(&self.run, &self.task, &drafts.tree).await?;
             step.task.tree = drafts.tree;
         }
         step.resume_baseline().await?;
