@@ -52,6 +52,9 @@ pub struct RunSpec {
     pub attempts: u32,
     /// How many tasks work at once.
     pub jobs: u32,
+    /// Whether it is to be submitted to a fleet, once it has its plan.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_fleet: bool,
     /// How many model calls the built-in agent may make in one attempt.
     pub max_steps: u32,
     /// How it uses its model's window.
@@ -128,6 +131,7 @@ impl RunSpec {
             needs: Default::default(),
             attempts: 1,
             jobs: 1,
+            is_for_fleet: false,
             max_steps: 0,
             window: Default::default(),
             timeout_ms: None,

@@ -218,10 +218,11 @@ impl Engine {
         let spec = draft.with_modules(spec, &request, &rules)?;
         let spec = draft.with_lineage(spec, &request)?;
         let mut spec = self.for_purpose(&draft, spec, &request)?;
+        self.destine(&mut spec, settings)?;
         spec.expected = self.expected(&spec, settings, &gateway)?;
         let spec = draft.with_cards(spec, &request, &rules)?;
         let mut spec = draft.with_planning(spec, &request, &rules, &gateway)?;
-        self.check_destination(&spec)?;
+
         self.teach(&mut spec)?;
         let passport = self.passport(spec.for_planner().as_ref().unwrap_or(&spec), &gateway)?;
         self.launch(draft, spec, passport, gateway, rules.settings.notify).await
