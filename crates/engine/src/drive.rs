@@ -1,5 +1,6 @@
 //! The driver's loop: ask `core` what comes next, record that, start it, and wait for a change.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,16 @@ pub struct Driver {
     pub(crate) gateway: Gateway,
     pub(crate) masker: Arc<Masker>,
     pub(crate) notify: Option<String>,
+}
+
+/// A run that came to rest with these warnings, or one that is still to be driven.
+type Driven = ControlFlow<Vec<String>, Driver>;
+
+/// How far a run is driven.
+#[derive(Clone, Copy)]
+enum Goal {
+    Plan,
+    Rest,
 }
 
 /// Who takes a turn, and what they know beyond the record.
@@ -99,11 +110,25 @@ impl Driver {
     /// Drives the run until it ends or pauses, and returns any warnings. While `attended` is true,
     /// a question holds its work until the answer comes.
     pub async fn drive(self, attended: watch::Receiver<bool>) -> Result<Vec<String>> {
-        let (engine, id) = (self.engine.clone(), self.id.clone());
-        engine.visibly(&id, Box::pin(self.drive_here(attended))).await
+        Ok(self.drive_until(Goal::Rest, attended).await?.break_value().unwrap_or_default())
     }
 
-    async fn drive_here(self, attended: watch::Receiver<bool>) -> Result<Vec<String>> {
+    /// Drives the run only for as long as it has no plan, since a person approves and edits that
+    /// on this machine. It breaks, with any warnings, if the run comes to rest before.
+    pub async fn plan_here(self, attended: watch::Receiver<bool>) -> Result<Driven> {
+        let (engine, id) = (self.engine.clone(), self.id.clone());
+        match blocking(move || engine.follow(&id)).await?.state().spec.planning {
+            Some(_) => self.drive_until(Goal::Plan, attended).await,
+            None => Ok(ControlFlow::Continue(self)),
+        }
+    }
+
+    async fn drive_until(self, goal: Goal, attended: watch::Receiver<bool>) -> Result<Driven> {
+        let (engine, id) = (self.engine.clone(), self.id.clone());
+        engine.visibly(&id, Box::pin(self.drive_here(goal, attended))).await
+    }
+
+    async fn drive_here(self, goal: Goal, attended: watch::Receiver<bool>) -> Result<Driven> {
         let mut notices = JoinSet::new();
         let run = loop {
             let run = self.open(attended.clone()).await?;
@@ -120,7 +145,13 @@ impl Driver {
                 notices: &mut notices,
             };
             let goes_on = match driving.until_rest().await {
-                Ok(()) if run.has_been_planned().await? => true,
+                Ok(()) if run.has_been_planned().await? => match goal {
+                    Goal::Rest => true,
+                    Goal::Plan => {
+                        notices.detach_all();
+                        return Ok(ControlFlow::Continue(self));
+                    }
+                },
                 Ok(()) => limit::outwait(&run, self.notify.as_deref(), &mut notices).await?,
                 Err(error) => driving.give_up(error).await.map(|()| false)?,
             };
@@ -153,7 +184,7 @@ impl Driver {
             notices.spawn(notify::notify(line, summary, None));
         }
         warnings.extend(notices.join_all().await.into_iter().filter_map(Result::err));
-        Ok(warnings)
+        Ok(ControlFlow::Break(warnings))
     }
 }
 

@@ -7,9 +7,10 @@
 mod bench;
 pub(crate) mod cargo;
 mod claim;
+pub(crate) mod customs;
 mod errand;
 mod fence;
-mod land;
+pub(crate) mod land;
 pub(crate) mod mirror;
 mod post;
 pub(crate) mod presence;
@@ -30,6 +31,7 @@ use tokio::sync::Mutex;
 
 pub(crate) use self::fence::Fence;
 use self::post::Post;
+pub(crate) use self::submit::check_fit;
 use crate::run::blocking;
 use crate::{Engine, RunLock, home};
 
@@ -116,7 +118,7 @@ fn free_folder(engine: &Engine) -> Result<(PathBuf, RunLock)> {
         if let Some(lock) = home::lock_folder(&dir)? {
             for left in std::fs::read_dir(&dir).doing(CLEARING)?.flatten() {
                 if left.path().is_dir() {
-                    provost_sandbox::remove_scratch(&left.path()).doing(CLEARING)?;
+                    provost_sandbox::remove_scratch(left.path()).doing(CLEARING)?;
                 }
             }
             return Ok((dir, lock));

@@ -1,6 +1,7 @@
 //! Leaves a run to the workers, and follows it there.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use provost_core::event::Event;
@@ -9,8 +10,9 @@ use provost_core::id::{ModelName, RunId};
 use provost_core::mask::Blob;
 use provost_core::price::{Listing, Prices};
 use provost_core::spec::RunSpec;
-use provost_core::state::Phase;
+use provost_core::state::{Phase, RunState};
 use provost_core::{Doing, Error, Result};
+use provost_formats::settings::Settings;
 use tokio::sync::watch;
 
 use super::cargo;
@@ -22,6 +24,9 @@ use crate::{Driver, Engine, Fold};
 /// How soon a follower sees a question or the run's rest.
 const GLANCE: Duration = Duration::from_millis(100);
 
+/// The workers' slots are then the limit, up to a fleet of some size.
+const USUAL_JOBS: u32 = 64;
+
 /// How many looks in a row may fail. Each waits a while for a ledger that restarts.
 const MISSES: u32 = 3;
 
@@ -32,9 +37,14 @@ impl Engine {
         Self { is_for_fleet: true, ..self.clone() }
     }
 
-    /// Fails if a new run is meant for a fleet, and cannot work on one.
-    pub(crate) fn check_destination(&self, spec: &RunSpec) -> Result<()> {
-        if self.is_for_fleet { check_fit(spec) } else { Ok(()) }
+    /// Marks a new run as meant for a fleet, if it is, or fails if it cannot work on one.
+    pub(crate) fn destine(&self, spec: &mut RunSpec, settings: &Settings) -> Result<()> {
+        if !self.is_for_fleet {
+            return Ok(());
+        }
+        spec.is_for_fleet = true;
+        spec.jobs = settings.jobs.map_or(USUAL_JOBS, NonZeroU32::get);
+        check_fit(spec)
     }
 
     /// Leaves a run that was just started or resumed to the workers, with all that they need of
@@ -43,6 +53,10 @@ impl Engine {
         let (engine, id) = (self.clone(), driver.id.clone());
         let state = blocking(move || Fold::load(&engine.ledger()?, &id)).await?.state;
         check_fit(&state.spec)?;
+        if state.spec.planning.is_some() {
+            return Err(Error::input(format!("run {} has yet to make its plan", state.id))
+                .hint(format!("`provost resume {}` does that on this machine", state.id)));
+        }
         if !state.is_on_fleet() {
             let run = driver.open(watch::channel(false).1).await?;
             crate::steps::recover(&run).await?;
@@ -107,7 +121,21 @@ impl Engine {
     }
 }
 
-fn check_fit(spec: &RunSpec) -> Result<()> {
+impl Driver {
+    /// The engine that it was started or resumed with.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Whether its run is to be submitted, and not driven here.
+    pub fn is_for_fleet(&self) -> Result<bool> {
+        let Self { engine, id, .. } = self;
+        let is_meant = |state: &RunState| state.spec.is_for_fleet || state.is_on_fleet();
+        Ok(engine.is_for_fleet || is_meant(engine.follow(id)?.state()))
+    }
+}
+
+pub(crate) fn check_fit(spec: &RunSpec) -> Result<()> {
     unfit(spec).map_or(Ok(()), |(what, hint)| {
         Err(Error::input(format!("a fleet cannot take {what}")).hint(hint))
     })
@@ -124,11 +152,6 @@ fn unfit(spec: &RunSpec) -> Option<(&'static str, &'static str)> {
             spec.agent.own_login().is_some(),
             "an agent on its own login, which stays on this machine",
             "drop --own-login, and give the workers a provider's key",
-        ),
-        (
-            spec.planning.is_some(),
-            "a run that has yet to make its plan, which is a file on this machine",
-            "make the plan with `provost plan`, and give that file to --plan",
         ),
         (
             !spec.needs.files.is_empty(),

@@ -15,7 +15,7 @@ use provost_workspace::{Repository, Store};
 
 use super::Changes;
 use super::surroundings::recorded_model;
-use crate::fleet::mirror;
+use crate::fleet::{check_fit, mirror};
 use crate::{Driver, Engine, RunLock, watch};
 
 impl Engine {
@@ -41,10 +41,9 @@ impl Engine {
                 caps = Some(settings.caps()).filter(|caps| *caps != state.spend.caps);
                 if let Some(mended) = Self::mended(state, &settings) {
                     self.vet_needs(&mended, &driver.store, driver.gateway.providers())?;
-                    state
-                        .is_on_fleet()
-                        .then(|| self.for_fleet().check_destination(&mended))
-                        .transpose()?;
+                    if state.is_on_fleet() {
+                        check_fit(&mended)?;
+                    }
                 }
                 granted = self.granted_since(&state.spec, &settings);
                 granted.extend(self.mending(state, &settings));
@@ -196,6 +195,7 @@ impl Engine {
             caps: rules.settings.caps(),
             replay_of: Some(run.clone()),
             intake: None,
+            is_for_fleet: false,
             lineage: draft.lineage_again(old)?,
             ..RunSpec::clone(old)
         };
