@@ -9,10 +9,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use provost_core::Result;
 use provost_core::id::RunId;
 use provost_core::state::{Phase, RunState};
 use provost_core::summary::Summary;
+use provost_core::{Result, cards};
 use provost_engine::Fold;
 use provost_ledger::{Ledger, RunRow};
 use tokio::sync::watch;
@@ -72,14 +72,22 @@ impl App {
         Ok(runs)
     }
 
-    /// The run that `name` stands for: an id, a unique prefix of one, or `last`.
+    /// The run that `name` stands for: an id, a unique prefix of one, `last`, or what a PAS client
+    /// calls it.
     ///
     /// A run of a repository that is not served is as unknown as one that never was.
     pub(crate) async fn find(self: &Arc<Self>, name: &str) -> Reply<RunId> {
         let mut runs = match name {
             "last" => self.runs().await?.into_iter().take(1).collect(),
             _ if name.is_empty() || name.contains(char::is_control) => Vec::new(),
-            _ => self.runs_from(name.to_ascii_lowercase()).await?,
+            _ => match self.runs_from(name.to_ascii_lowercase()).await? {
+                whole if whole.iter().any(|run| run.id.as_str() == name) => whole,
+                // A client's name may look like the beginning of another run's id.
+                prefixed => match self.runs_from(cards::run_id(name).to_string()).await? {
+                    named if named.is_empty() => prefixed,
+                    named => named,
+                },
+            },
         };
         match (runs.pop(), runs.pop()) {
             (Some(run), None) => Ok(run.id),
@@ -186,9 +194,9 @@ impl Look {
         self.summary.get_or_init(|| Summary::of(self.state(), self.live))
     }
 
-    /// Whether a process is driving it.
+    /// Whether it goes on by itself: a process is driving it, or a fleet has it.
     pub(crate) fn is_live(&self) -> bool {
-        self.live
+        self.state().is_live(self.live)
     }
 
     /// The number of its last event, the trace included.

@@ -36,18 +36,29 @@ pub(super) fn measure(rig: &Rig, many: u32) -> Result<Table> {
     served.get("/health")?;
 
     let status = |run: &Run| format!("/api/runs/{}", run.id);
-    let first = [time(served.client, &status(&runs[0]))?, time(served.client, &status(&runs[1]))?];
+    let attempt = |run: &Run| format!("/runs/{}/tasks/{}/attempts/1", run.id, run.task);
+    let last_page = |run: &Run| format!("{}?before=end", attempt(run));
+    let first_of = |path: &dyn Fn(&Run) -> String| -> Result<[String; 2]> {
+        let costs = [time(served.client, &path(&runs[0]))?, time(served.client, &path(&runs[1]))?];
+        Ok(costs.map(|cost| format!("{:.1} ms", cost.wall.as_secs_f64() * 1000.0)))
+    };
+    let (first_status, first_page) = (first_of(&status)?, first_of(&last_page)?);
     let mut compare = |name: &str, path: &dyn Fn(&Run) -> String| {
         let [large, small] = runs.each_ref().map(path);
         let of = |path| time(served.client, path);
         in_turns(ROUNDS, [&|| of(&large), &|| of(&small)]).map(|it| table.wall(name, it, 2.0))
     };
     compare("status", &status)?;
+    compare("the timeline's first page", &attempt)?;
+    compare("its last page", &last_page)?;
+    compare("100 events from its middle", &|run| {
+        format!("{}?view=events&from={}", attempt(run), run.events / 2)
+    })?;
     compare("the stream's last 100 events", &|run| {
         format!("/api/runs/{}/events?all=true&follow=false&after={}", run.id, run.events - 100)
     })?;
-    let first = first.map(|cost| format!("{:.1} ms", cost.wall.as_secs_f64() * 1000.0));
-    table.fact("a new server's first status", first);
+    table.fact("a new server's first status", first_status);
+    table.fact("and its first last page", first_page);
     Ok(table)
 }
 
