@@ -19,13 +19,14 @@ const LONGEST_ANSWER: usize = 10_000;
 
 /// One round of clarification.
 #[derive(Default, Deserialize, ToSchema)]
-#[serde(default)]
 #[schema(as = PlmsRound)]
 pub(super) struct Round {
     /// They are given in this order.
+    #[serde(default)]
     #[schema(max_items = 100)]
     answers: Vec<Answer>,
     /// Whether the planner then decides by itself what is still open.
+    #[serde(default)]
     finalize: bool,
     #[serde(flatten)]
     funding: Funding,
