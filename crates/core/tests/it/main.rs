@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod cards;
 mod engine_model;
 mod estimate;
 mod freshness;

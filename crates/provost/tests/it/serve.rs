@@ -4,6 +4,7 @@ mod door;
 mod forms;
 mod once;
 pub(crate) mod pages;
+mod pas;
 mod runs;
 
 use reqwest::header::HeaderMap;
