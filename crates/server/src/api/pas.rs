@@ -15,6 +15,7 @@ mod status;
 mod steer;
 mod waiting;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::extract::Request;
@@ -75,7 +76,7 @@ impl App {
         for id in [run_id(name.as_str()), RunId::new(name.as_str())] {
             let wanted = id.clone();
             let rows = self.ledger(move |ledger| ledger.runs(wanted.as_str())).await?;
-            let is_served = |root| self.repositories.iter().any(|served| served.root == *root);
+            let is_served = |root: &Path| self.repositories.iter().any(|it| it.root == root);
             if rows.iter().any(|row| row.id == id && is_served(&row.repository)) {
                 return self.look(&id).await.map(Some);
             }
