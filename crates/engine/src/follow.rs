@@ -9,7 +9,6 @@ use provost_core::state::RunState;
 use provost_core::summary::Summary;
 use provost_core::{Error, Result};
 use provost_ledger::{Filter, Ledger, RunRow};
-use provost_workspace::{Repository, Store};
 
 use crate::Engine;
 
@@ -118,7 +117,11 @@ impl Engine {
     pub fn follow(&self, run: &RunId) -> Result<Follower> {
         let ledger = self.ledger()?;
         let live = self.is_driven(run);
-        Ok(Follower { fold: Fold::load(&ledger, run)?, ledger, engine: self.clone(), live })
+        let mut fold = Fold::load(&ledger, run)?;
+        if self.land_if_due(&ledger, &fold.state) {
+            fold.catch_up(&ledger)?;
+        }
+        Ok(Follower { fold, ledger, engine: self.clone(), live })
     }
 }
 
@@ -129,10 +132,18 @@ impl Follower {
         let run = self.fold.state.id.clone();
         // The lock comes first: once it is free, all that its holder wrote is there to read.
         self.live = self.engine.is_driven(&run);
-        self.ledger.read(&run, &Filter { trace, ..self.fold.rest() }, |entry| {
-            self.fold.apply(&entry);
-            show(&entry, &self.fold.state);
-        })
+        let seen = self.fold.seq;
+        let mut read = |fold: &mut Fold| {
+            self.ledger.read(&run, &Filter { trace, ..fold.rest() }, |entry| {
+                fold.apply(&entry);
+                show(&entry, &fold.state);
+            })
+        };
+        read(&mut self.fold)?;
+        if self.fold.seq > seen && self.engine.land_if_due(&self.ledger, &self.fold.state) {
+            read(&mut self.fold)?;
+        }
+        Ok(())
     }
 
     /// The state as of the last look.
@@ -180,9 +191,8 @@ impl Engine {
         if from == to {
             return Ok(Vec::new());
         }
-        let repository = Repository::discover(&state.spec.repository)?;
-        let store = Store::open(&repository, &self.home.run_dir(&state.id))?;
-        let masker = self.masker(Some(&repository), &state.spec);
+        let store = self.store_of(state)?;
+        let masker = self.masker(Some(store.repository()), &state.spec);
         Ok(masker.mask_bytes(&store.diff(from, to)?).into_owned())
     }
 }

@@ -76,7 +76,7 @@ impl Stock<'_> {
             winding_down: CancellationToken::new(),
             aborting: CancellationToken::new(),
             baselines: Arc::default(),
-            index: SharedIndex::new(engine, &spec.repository)?,
+            index: SharedIndex::mirrored(engine, &spec.repository, store.repository().root())?,
             id: id.clone(),
             spec,
             journal,
