@@ -17,6 +17,7 @@ pub(crate) mod screen;
 pub(crate) mod sequel;
 pub(crate) mod share;
 pub(crate) mod timeline;
+mod workers;
 
 use std::fmt::{Display, Write as _};
 

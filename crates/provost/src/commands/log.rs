@@ -101,7 +101,11 @@ impl Args {
             out: BufWriter::new(out),
             has_printed: false,
         };
-        let is_live = || self.follow && context.engine.is_driven(&id);
+        let mut follower = self.follow.then(|| context.engine.follow(&id)).transpose()?;
+        let is_live = || match &mut follower {
+            Some(follower) => follower.poll(false, |_, _| ()).map(|()| follower.is_live()),
+            None => Ok(false),
+        };
         match printer.print(&id, is_live) {
             Err(_) if reader_left(Duration::ZERO) => Ok(Exit::Done),
             Err(error) => Err(error),
@@ -116,11 +120,11 @@ impl Args {
 }
 
 impl<W: Write> Printer<'_, W> {
-    fn print(&mut self, run: &RunId, is_live: impl Fn() -> bool) -> Result<()> {
+    fn print(&mut self, run: &RunId, mut is_live: impl FnMut() -> Result<bool>) -> Result<()> {
         let (ledger, mut after) = (self.ledger, 0);
         loop {
             // Asked first: once the run rests, all that it wrote is there to read.
-            let goes_on = is_live();
+            let goes_on = is_live()?;
             let rest = Filter { after, task: None, trace: true };
             ledger.read_stored(run, &rest, |seq, stored| {
                 after = seq;

@@ -47,6 +47,7 @@ pub(crate) fn screen(run: &Summary, length: Length) -> String {
     parts.extend(run.overridden.as_ref().map(|given| overridden(given, named, length)));
     parts.extend(run.evidence.as_ref().map(|it| super::evidence::assessment(it, length)));
     parts.push(super::routing::arms(run, length));
+    parts.extend(run.fleet.as_ref().map(|fleet| super::workers::standing(fleet, length)));
     let heading = super::runway::heading(&run.runway).filter(|_| named);
     let heading = heading.map(|words| format!(" · {words}")).unwrap_or_default();
     let reused = run.reused.as_ref().map(|it| format!("\n{}", super::rehearsal::reused(it)));
@@ -177,6 +178,7 @@ fn task_table(tasks: &[TaskSummary], most: usize) -> String {
             _ => WARY,
         };
         let words = task.reason.as_ref().or(task.step.as_ref()).unwrap_or(&task.goal);
+        let worker = task.workers.last().map(|name| format!(" on {}", one_line(name, 30)));
         vec![
             one_line(&task.task_id, 30),
             paint(style, task.status),
@@ -185,7 +187,7 @@ fn task_table(tasks: &[TaskSummary], most: usize) -> String {
                     format!("by {}", one_line(executor, 30))
                 }
                 (Some(_), 0) => "reused".to_owned(),
-                (_, attempts) => count(attempts, "attempt"),
+                (_, attempts) => count(attempts, "attempt") + &worker.unwrap_or_default(),
             },
             task.spend_usd.to_string(),
             one_line(words, 70),

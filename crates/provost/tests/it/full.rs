@@ -7,6 +7,7 @@ mod browser;
 mod clouds;
 mod dependencies;
 mod django;
+mod errands;
 mod gates_canary;
 mod github;
 mod index;
