@@ -1,11 +1,13 @@
 //! The pages, which are rendered here and work without their script, but for live updates.
 
 mod assets;
+mod attempt;
 mod diff;
 mod estimate;
 mod form;
 mod frame;
 mod gates;
+mod operations;
 mod parts;
 mod plot;
 mod refusal;
@@ -30,6 +32,8 @@ pub(crate) fn routes() -> Router<Shared> {
         .route("/runs/{run}/diff", get(run::diff_page))
         .route("/runs/{run}/{verb}", post(run::steer))
         .route("/assets/{name}", get(assets::get))
+        .merge(attempt::routes())
+        .merge(operations::routes())
 }
 
 /// The forms that change nothing, and so need no idempotency key.

@@ -23,8 +23,11 @@ macro_rules! asset {
 pub(super) const STYLE: Asset = asset!("provost.css");
 pub(super) const SCRIPT: Asset = asset!("provost.js");
 pub(super) const ICON: Asset = asset!("icon.svg");
+pub(super) const ATTEMPT_STYLE: Asset = asset!("attempt.css");
+pub(super) const ATTEMPT_SCRIPT: Asset = asset!("attempt.js");
+pub(super) const OPERATIONS_STYLE: Asset = asset!("operations.css");
 
-const ALL: &[Asset] = &[STYLE, SCRIPT, ICON];
+const ALL: &[Asset] = &[STYLE, SCRIPT, ICON, ATTEMPT_STYLE, ATTEMPT_SCRIPT, OPERATIONS_STYLE];
 
 impl Asset {
     /// It changes with the text, so a browser may keep what it got there.

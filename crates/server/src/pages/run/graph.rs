@@ -45,7 +45,7 @@ struct Layout {
 impl Layout {
     /// `needs` has no cycle.
     fn of(needs: Vec<Vec<usize>>) -> Self {
-        let mut columns = vec![0; needs.len()];
+        let mut columns = vec![0_usize; needs.len()];
         for _ in &needs {
             let after = |needed: &Vec<usize>| needed.iter().map(|&it| columns[it] + 1).max();
             let next: Vec<_> = needs.iter().map(|it| after(it).unwrap_or(0)).collect();
