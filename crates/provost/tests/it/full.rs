@@ -16,6 +16,7 @@ mod mcp;
 mod minilm;
 mod module;
 mod own_login;
+mod plms;
 mod postgres;
 mod pre_commit;
 mod real_projects;

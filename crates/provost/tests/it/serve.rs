@@ -5,6 +5,7 @@ mod forms;
 mod once;
 pub(crate) mod pages;
 mod pas;
+pub(crate) mod plms;
 mod runs;
 
 use reqwest::header::HeaderMap;
