@@ -177,5 +177,6 @@ fn pace_of(lanes: &BTreeMap<&LaneName, Lane>) -> Option<Pace> {
 
 /// Work that is being gated counts as paid for, until a gate sends it back.
 fn needs_agent(task: &TaskState) -> bool {
-    !matches!(task.progress, Progress::Ended(_)) && (task.attempts == 0 || task.workspace.is_some())
+    let is_open = !matches!(task.progress, Progress::Ended(_)) && task.job.is_for_the_agent();
+    is_open && (task.attempts == 0 || task.workspace.is_some())
 }
