@@ -16,7 +16,7 @@ use crate::id::{LaneName, RunId};
 use crate::state::{Halt, Phase, RunState};
 use crate::status::PauseReason;
 
-/// Work for one worker: a task's steps for as long as each follows at once, or the run's ending.
+/// Work for one worker: a step and any that follow from it at once, or the run's ending.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Errand {
     /// Its run.

@@ -76,6 +76,12 @@ impl Engine {
         tokio::spawn(sweep(Arc::downgrade(&shared)));
         Ok(Dispatcher(shared))
     }
+
+    /// Whether `error` is the shared ledger's, and so says nothing of a run or of a worker.
+    pub(crate) fn blames_ledger(&self, error: &Error) -> bool {
+        let place = error.place.as_ref().map(|place| place.path.as_path());
+        self.database().is_some_and(|database| place == Some(database.place()))
+    }
 }
 
 impl Worker {
@@ -99,12 +105,6 @@ impl Worker {
     /// `error`, for a reader on another machine.
     fn own(&self, error: Error) -> Error {
         Error { message: format!("on worker {}: {}", self.name, error.message), ..error }
-    }
-
-    /// Whether `error` is the shared ledger's, and so says nothing of a run or of this worker.
-    fn blames_ledger(&self, error: &Error) -> bool {
-        let place = error.place.as_ref().map(|place| place.path.as_path());
-        self.engine.database().is_some_and(|database| place == Some(database.place()))
     }
 }
 

@@ -35,7 +35,9 @@ pub struct Duty {
     pub effect: Effect,
     /// Who took it last.
     pub taker: Option<Taker>,
-    /// How often it has been declined since.
+    /// How often it has been taken.
+    pub takings: u32,
+    /// How often it has been declined since the last time.
     pub declines: u32,
 }
 
@@ -89,12 +91,19 @@ impl Roster {
             (Stage::Shipped(shipment), _) => self.shipments.push(shipment.clone()),
             (Stage::Due { effect, continues }, _) => {
                 let (errand, effect) = (continues.unwrap_or(*seq), effect.clone());
-                let duty = Duty { errand, task: task.clone(), effect, taker: None, declines: 0 };
+                let duty = Duty {
+                    errand,
+                    task: task.clone(),
+                    effect,
+                    taker: None,
+                    takings: 0,
+                    declines: 0,
+                };
                 self.due.insert(task.clone(), duty);
             }
             (Stage::Taken { worker, key, .. }, Some(duty)) => {
                 duty.taker = Some(Taker { worker: worker.clone(), fence: *seq });
-                duty.declines = 0;
+                (duty.takings, duty.declines) = (duty.takings + 1, 0);
                 *self.steps.entry((worker.clone(), key.clone())).or_default() += 1;
                 if let Some(task) = task {
                     let hands = self.hands.entry(task.clone()).or_default();

@@ -18,6 +18,9 @@ use crate::journal::Scribe;
 /// How often an errand is declined before its run pauses, unless other work of that goes on.
 const DECLINES: u32 = 5;
 
+/// How many workers may be lost at one step before its run pauses. The step may be what kills them.
+const LOSSES: u32 = 10;
+
 /// A duty that a worker has taken, with the run and the task as they stood then.
 pub(super) struct Claim {
     pub(super) fence: u64,
@@ -30,7 +33,12 @@ pub(super) struct Claim {
 pub(super) fn take(scribe: &mut Scribe<'_>, worker: &Worker, errand: u64) -> Result<Option<Claim>> {
     let Some(duty) = scribe.state().fleet.duty(errand).cloned() else { return Ok(None) };
     charge_open_calls(scribe, &duty)?;
-    let Duty { task, effect, taker, .. } = duty;
+    let Duty { task, effect, taker, takings, .. } = duty;
+    if takings >= LOSSES && task.is_some() {
+        let error = Error::machine(format!("{LOSSES} workers in a row were lost at one step"))
+            .hint("see what they printed, and whether they ran out of memory; then resume the run");
+        scribe.push(task.as_ref(), Event::Faulted { error })?;
+    }
     scribe.push(task.as_ref(), worker.taking(taker.map(|taker| taker.worker)))?;
     if task.is_some() && scribe.state().halt.is_some() {
         return scribe.push(task.as_ref(), Event::StepSuspended { question: None }).map(|()| None);

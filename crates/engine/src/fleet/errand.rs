@@ -1,7 +1,8 @@
 //! Takes an errand: claims it, takes its steps behind the fence, and records how each ended.
 //!
-//! A task stays with its worker for as long as its next step follows at once. That saves a trip
-//! through the dispatcher, and finds the code and the workspaces warm.
+//! A task stays with its worker for as long as its next step follows at once, and a delivery that
+//! had to wait goes to whoever made way for it. That saves trips through the dispatcher, and finds
+//! the code and the workspaces warm.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use provost_core::error::Blame;
 use provost_core::event::Event;
 use provost_core::fleet::Errand;
 use provost_core::state::TaskState;
+use provost_core::status::{PauseReason, RunStatus};
 use provost_core::{Error, Result};
 use tokio_util::sync::CancellationToken;
 
@@ -57,7 +59,7 @@ impl Dispatcher {
         }
         let bench = match get_ready(post, errand).await {
             Ok(bench) => bench,
-            Err(error) if post.worker.blames_ledger(&error) => return Err(error),
+            Err(error) if post.worker.engine.blames_ledger(&error) => return Err(error),
             Err(error) => return claim::decline(post, errand, error).await,
         };
         if drain.is_cancelled() || abort.is_cancelled() {
@@ -98,10 +100,7 @@ impl Taking<'_> {
             let (fence, run) = self.run_for(&claim, &bay);
             let (mut task, work, delay) = match (claim.task, claim.effect) {
                 (Some(task), Effect::Step(work, delay)) => (task, work, delay),
-                (_, Effect::Publish(status)) => {
-                    cargo::fetch(&run).await?;
-                    return steps::publish(&run, status).await;
-                }
+                (_, Effect::Publish(status)) => return self.publish(&run, status).await,
                 (None, Effect::Step(..)) => return Ok(()),
             };
             // An attempt that began elsewhere goes on in a new checkout of its last checkpoint.
@@ -141,6 +140,17 @@ impl Taking<'_> {
         (fence, Arc::new(run))
     }
 
+    /// Ends the run. A fault pauses it, unless that is the ledger's and another try is the cure.
+    async fn publish(&self, run: &Arc<Run>, status: RunStatus) -> Result<()> {
+        let error = match cargo::fetch(run).await {
+            Ok(()) => return steps::publish(run, status).await,
+            Err(error) if run.engine.blames_ledger(&error) => return Err(error),
+            Err(error) => self.post.worker.own(error),
+        };
+        let pause = vec![Event::Faulted { error }, Event::RunPaused { reason: PauseReason::Fault }];
+        run.journal.record(None, pause, Vec::new()).await
+    }
+
     /// Takes a step, and packs the code that it made. It fails where another try is the cure.
     async fn find(&self, step: &Step, work: Work, delay: Duration) -> Result<Findings> {
         let (run, worker) = (&step.run, &self.post.worker);
@@ -163,7 +173,7 @@ impl Taking<'_> {
             ..Findings::default()
         });
         if let Some(Event::StepFailed { error }) = findings.events.last_mut() {
-            if worker.blames_ledger(error) {
+            if run.engine.blames_ledger(error) {
                 return Err(error.clone());
             }
             if error.blame != Blame::Work {

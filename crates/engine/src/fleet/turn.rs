@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use provost_core::Result;
+use provost_core::decide::{Effect, Work};
 use provost_core::event::Event;
 use provost_core::fleet::{Round, Stage};
 use provost_core::id::{LaneName, RunId, TaskId};
+use provost_core::state::{RunState, TaskState};
 use provost_gateway::Gateway;
 
 use super::Dispatcher;
@@ -31,7 +33,7 @@ pub(super) struct Decider {
     attended: bool,
 }
 
-/// An errand whose step has just ended, and which would go on with the next of its task.
+/// An errand whose step has just ended, and whose worker would go on.
 pub(super) struct Onward {
     pub(super) errand: u64,
     pub(super) task: TaskId,
@@ -108,20 +110,39 @@ impl Decider {
         let mut seat = Seat { gateway, alarm, attended, notify_from: None, run: None };
         let mut goes_on = false;
         loop {
-            for (task, effect) in Turn::take(scribe, &seat)?.effects {
-                let card = task.map(|task| task.card);
-                let own = onward.filter(|it| {
-                    card.as_ref().is_some_and(|card| (&card.id, &card.lane) == (&it.task, &it.lane))
-                });
-                goes_on |= own.is_some();
-                let due = Stage::Due { effect, continues: own.map(|it| it.errand) };
-                scribe.push(card.as_ref().map(|card| &card.id), Event::Fleet(due))?;
+            let effects = Turn::take(scribe, &seat)?.effects;
+            let chosen =
+                onward.and_then(|it| Some((it.choose(scribe.state(), &effects)?, it.errand)));
+            goes_on |= chosen.is_some();
+            for (at, (task, effect)) in effects.into_iter().enumerate() {
+                let continues =
+                    chosen.filter(|(chosen, _)| *chosen == at).map(|(_, errand)| errand);
+                let due = Event::Fleet(Stage::Due { effect, continues });
+                scribe.push(task.as_ref().map(|task| &task.card.id), due)?;
             }
             seat.alarm = None;
             if !call_back(scribe)? {
                 return Ok(goes_on);
             }
         }
+    }
+}
+
+impl Onward {
+    /// Which of the new `effects` it goes on with: its task's next step, or rather any delivery.
+    /// Those come one at a time, so one that queued behind attempts would hold up all the others.
+    fn choose(&self, state: &RunState, effects: &[(Option<TaskState>, Effect)]) -> Option<usize> {
+        let first = |is_wanted: &dyn Fn(&TaskId, &Work) -> bool| {
+            effects.iter().position(|effect| match effect {
+                (Some(TaskState { card, .. }), Effect::Step(work, _)) => {
+                    card.lane == self.lane && is_wanted(&card.id, work)
+                }
+                _ => false,
+            })
+        };
+        let is_free = state.task(self.task.as_str())?.workspace.is_none();
+        let delivery = first(&|_, work| is_free && *work == Work::Deliver);
+        delivery.or_else(|| first(&|task, _| *task == self.task))
     }
 }
 

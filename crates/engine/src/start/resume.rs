@@ -15,7 +15,7 @@ use provost_workspace::{Repository, Store};
 
 use super::Changes;
 use super::surroundings::recorded_model;
-use crate::fleet::{check_fit, mirror};
+use crate::fleet::check_fit;
 use crate::{Driver, Engine, RunLock, watch};
 
 impl Engine {
@@ -127,13 +127,12 @@ impl Engine {
         let model = model.or_else(|| recorded_model(follower.state()));
         watch::refuse(&spec, "resumed")?;
         if self.is_foreign(run) {
-            let (dir, shipments) = (self.home.run_dir(run), &follower.state().fleet.shipments);
             let settings = Settings { model, ..self.users_settings()? };
             let driver = Driver {
                 engine: self.clone(),
                 id: run.clone(),
                 lock,
-                store: mirror::open(self, run, shipments, &dir)?,
+                store: self.store_of(follower.state())?,
                 gateway: self.gateway(&settings)?,
                 masker: Arc::new(self.masker(None, &spec)),
                 notify: None,

@@ -65,6 +65,45 @@ fn a_plan_is_spread_over_workers_that_cannot_see_its_repository() {
 }
 
 #[test]
+fn a_delivery_that_had_to_wait_does_not_queue_again() {
+    let latch = Latch::default();
+    let crew = Crew::of(owner(&[]).with_model(move |request| {
+        if request.turn() == 1 {
+            latch.meet(4);
+        }
+        obey(request)
+    }));
+    let tasks =
+        ["a", "b", "c", "d"].map(|id| task(id, &format!("touch {id}"), json!({"scope": [id]})));
+    let run = crew.submit(crew.request(Job::Plan(plan(&crew.user, &tasks).into())));
+    let summary = crew.finish(&["one", "two"].map(|name| crew.worker(name)), &run);
+    assert_eq!(summary["changes"].as_array().unwrap().len(), 4);
+    let errands = crew.stages("due").into_iter().filter(|due| due["continues"].is_null());
+    assert_eq!(errands.count(), 5, "one for each task, and one for the run's end");
+}
+
+#[test]
+fn a_step_that_loses_worker_after_worker_pauses_the_run() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let crew = Crew::of(owner(&[]).with_model(move |request| {
+        held.pass();
+        obey(request)
+    }));
+    let (run, worker) = (crew.submit_task(&goal(ONCE)), crew.worker("one"));
+    let errand = crew.errand(&worker, &run);
+    for lost in 1..=10 {
+        let taking = crew.give(&worker, &errand);
+        latch.await_arrivals(lost);
+        taking.abort.cancel();
+        crew.end_of(taking).unwrap_err();
+    }
+    crew.dispatch(&[worker], &run);
+    latch.open();
+    crew.user.provost(&["status", "last"]).says("10 workers in a row were lost");
+}
+
+#[test]
 fn a_worker_that_was_taken_over_from_can_neither_spend_nor_deliver() {
     let (crew, latch) = holding_call(1);
     let run = crew.submit_task(&goal(ONCE));
