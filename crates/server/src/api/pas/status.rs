@@ -140,7 +140,8 @@ pub(super) async fn pas_status(
 ) -> Reply<Json<Status>> {
     let look = app.started_run(&which.run_id).await?;
     let (state, run) = (look.state(), look.summary());
-    let tasks: Vec<_> = state.tasks.iter().zip(&run.tasks).map(|it| Row::of(it.0, it.1)).collect();
+    let row = |(task, summary)| Row::of(task, summary, look.has_ended());
+    let tasks: Vec<_> = state.tasks.iter().zip(&run.tasks).map(row).collect();
     let count = |status| tasks.iter().filter(|task| task.status == status).count();
     let (measured, reported) = (state.spend.settled + state.spend.reserved(), state.reported_usd());
     Ok(Json(Status {
@@ -197,20 +198,25 @@ impl CardState {
 }
 
 impl Row {
-    fn of(task: &TaskState, summary: &TaskSummary) -> Self {
+    fn of(task: &TaskState, summary: &TaskSummary, is_run_over: bool) -> Self {
         let (job, holder) = (&task.job, task.job.holder.as_ref());
         let reason = match summary.status {
             TaskStatus::Blocked => Some("a card that it waits for was not accepted".to_owned()),
             TaskStatus::Dropped | TaskStatus::Terminated => {
                 Some(format!("it was {}", summary.status))
             }
+            TaskStatus::Queued if is_run_over => Some("the run ended first".to_owned()),
             _ => summary.reason.clone(),
+        };
+        let status = match CardState::of(task) {
+            CardState::Running if is_run_over => CardState::Failed,
+            status => status,
         };
         let is_hearsay = job.is_taken() && task.gated.is_none();
         Self {
             task_id: task.card.id.to_string(),
             lane: task.card.lane.to_string(),
-            status: CardState::of(task),
+            status,
             deps: task.card.deps.iter().map(ToString::to_string).collect(),
             source: if is_hearsay { Source::Reported } else { Source::Measured },
             reason,
