@@ -129,6 +129,13 @@ impl Engine {
         Self { author: Some(author.into()), ..self.clone() }
     }
 
+    /// The same, with more in its environment.
+    #[must_use]
+    pub fn with_variables(mut self, variables: BTreeMap<String, String>) -> Self {
+        self.env.extend(variables);
+        self
+    }
+
     /// The environment that it was given.
     pub fn env(&self) -> &BTreeMap<String, String> {
         &self.env

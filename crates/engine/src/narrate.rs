@@ -2,6 +2,7 @@
 
 mod body;
 mod event;
+pub mod lux;
 mod playback;
 
 use provost_core::Result;

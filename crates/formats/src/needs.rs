@@ -131,7 +131,8 @@ fn is_variable(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn variable_name(value: Value) -> Result<String, String> {
+/// The name of a variable that a sandbox can be given, or else what is wrong with it.
+pub fn variable_name(value: Value) -> Result<String, String> {
     match text(value)? {
         name if ["HOME", "PATH"].contains(&name.as_str()) => {
             Err(format!("a sandbox takes {name} from your own environment; set it there"))

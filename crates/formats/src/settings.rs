@@ -334,7 +334,7 @@ pub(crate) fn as_text<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::
     })
 }
 
-fn amount<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Usd>, D::Error> {
+pub(crate) fn amount<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Usd>, D::Error> {
     as_text(value)?.parse().map(Some).map_err(D::Error::custom)
 }
 

@@ -13,7 +13,7 @@ use reqwest::{StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::issues::{Issue, read_issue};
+pub use self::issues::{INSIDERS, Issue, read_issue};
 pub use self::pulls::Proposal;
 use crate::connector::exchange::{Exchange, Reply};
 

@@ -30,14 +30,16 @@ mod tools;
 pub mod transcript;
 mod tuning;
 mod upstream;
+mod webhook;
 
 pub use connector::Outbound;
 pub use dialect::Dialect;
 pub use download::{download, download_showing};
 pub use egress::{Network, Proxy, Registries, Setback};
 pub use failure::CallError;
-pub use github::{Github, Issue, Proposal, read_issue};
+pub use github::{Github, INSIDERS, Issue, Proposal, read_issue};
 pub use providers::Providers;
 pub use serve::{BODY_LIMIT, Serving};
 pub use session::{Gateway, Session};
 pub use tools::ToolServer;
+pub use webhook::{Receiver, Undelivered};

@@ -118,7 +118,7 @@ fn googles_midnight(error: &Value) -> Option<Timestamp> {
     Some(today.tomorrow().ok()?.start_of_day().ok()?.timestamp())
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let millis = header(headers, "retry-after-ms").and_then(|text| text.parse::<f64>().ok());
     (millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok()))
         .or_else(|| wait(header(headers, "retry-after")?))

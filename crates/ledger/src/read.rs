@@ -64,6 +64,16 @@ impl Ledger {
         })
     }
 
+    /// All runs, newest first, each with the number of its last event.
+    pub fn heads(&self) -> Result<Vec<(RunRow, u64)>> {
+        let query = "SELECT id, repository, head_seq FROM runs ORDER BY number DESC";
+        self.db.all(query, &values![], |row| {
+            let (id, repository) =
+                (RunId::new(row.text(0)), OsStr::from_bytes(row.bytes(1)).into());
+            (RunRow { id, repository }, row.count(2))
+        })
+    }
+
     /// The number of a run's last event, or 0 if the ledger has no such run.
     pub fn last_seq(&self, run: &RunId) -> Result<u64> {
         let query = "SELECT head_seq FROM runs WHERE id = ?1";

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::{Env, Github, host_and_path};
 
 /// Anyone can comment on a public issue. Besides its author, only these get to instruct the agent.
-const INSIDERS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
+pub const INSIDERS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
 /// An issue, in words for an agent.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,13 +54,12 @@ pub async fn read_issue(url: &str, env: &Env) -> Result<Issue> {
         return Err(Error { message: format!("#{number} is a pull request"), ..unfit() });
     }
     let url = format!("https://{host}/{github}/issues/{number}");
-    let title = issue.title.as_deref().unwrap_or_default().trim();
-    let mut task = format!("{title}\n\nThe issue {url} says:\n\n{}", issue.shown());
-    let mut left_out = 0;
+    let title = issue.title.as_deref().unwrap_or_default();
+    let Issue { url, mut task, mut left_out } = Issue::new(url, title, issue.body.as_deref());
     for comment in github.list::<Post>(&["issues", number, "comments"], &[]).await? {
         let is_insider =
             comment.author_association.as_deref().is_some_and(|it| INSIDERS.contains(&it));
-        let said = comment.shown();
+        let said = shown(comment.body.as_deref());
         let has_room = task.len() + said.len() < LONGEST_GOAL * 9 / 10;
         match comment.user.filter(|user| is_insider || Some(user) == issue.user.as_ref()) {
             Some(User { login }) if has_room => task += &format!("\n\n{login} adds:\n\n{said}"),
@@ -71,6 +70,12 @@ pub async fn read_issue(url: &str, env: &Env) -> Result<Issue> {
 }
 
 impl Issue {
+    /// The one whose page is at `url`, without its comments.
+    pub fn new(url: String, title: &str, body: Option<&str>) -> Self {
+        let task = format!("{}\n\nThe issue {url} says:\n\n{}", title.trim(), shown(body));
+        Self { url, task, left_out: 0 }
+    }
+
     /// The task, with the user's own `words` after it.
     pub fn task_with(&self, words: &str) -> String {
         match words.trim() {
@@ -80,21 +85,19 @@ impl Issue {
     }
 }
 
-impl Post {
-    /// Its body without HTML comments, which the user who chose the issue has not seen. Those in
-    /// code are seen, and stay.
-    fn shown(&self) -> String {
-        let body = self.body.as_deref().unwrap_or_default().replace("\r\n", "\n").replace('\0', "");
-        let (mut shown, mut rest) = (String::new(), body.as_str());
-        while let Some((before, after)) = rest.split_once("<!--") {
-            shown += before;
-            rest = if shown.matches('`').count() % 2 == 1 {
-                shown += "<!--";
-                after
-            } else {
-                after.split_once("-->").map_or("", |(_, rest)| rest)
-            };
-        }
-        (shown + rest).trim().to_owned()
+/// A post's body without HTML comments, which the user who chose the issue has not seen. Those in
+/// code are seen, and stay.
+fn shown(body: Option<&str>) -> String {
+    let body = body.unwrap_or_default().replace("\r\n", "\n").replace('\0', "");
+    let (mut shown, mut rest) = (String::new(), body.as_str());
+    while let Some((before, after)) = rest.split_once("<!--") {
+        shown += before;
+        rest = if shown.matches('`').count() % 2 == 1 {
+            shown += "<!--";
+            after
+        } else {
+            after.split_once("-->").map_or("", |(_, rest)| rest)
+        };
     }
+    (shown + rest).trim().to_owned()
 }

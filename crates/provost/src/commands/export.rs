@@ -1,7 +1,7 @@
 //! `provost export`
 
 mod asciicast;
-mod lux;
+
 mod otlp;
 mod packets;
 
@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use provost_core::id::RunId;
 use provost_core::{Doing, Error, Result};
+use provost_engine::narrate::lux;
 use provost_ledger::Ledger;
 use serde::Serialize;
 
