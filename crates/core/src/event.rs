@@ -261,6 +261,15 @@ impl Event {
         }
     }
 
+    /// Those of its blobs that are for people to read. A fleet's shipments are not: they hold the
+    /// whole repository, which whoever is shown a record has no claim to.
+    pub fn evidence(&self) -> Vec<&Digest> {
+        match self {
+            Self::Fleet(crate::fleet::Stage::Shipped(_)) => Vec::new(),
+            _ => self.blobs(),
+        }
+    }
+
     /// Whether it is part of the system-call trace, which is bulky and which no decision reads.
     pub fn is_trace(&self) -> bool {
         matches!(

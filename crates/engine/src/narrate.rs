@@ -44,7 +44,7 @@ pub fn moments(ledger: &Ledger, run: &RunId, mut visit: impl FnMut(Moment)) -> R
 
 fn words(ledger: &Ledger, event: &Event) -> Option<Words> {
     // A damaged record is when a person most wants to read the rest of it.
-    let Ok(blob) = ledger.blob(event.blobs().first()?) else {
+    let Ok(blob) = ledger.blob(event.evidence().first()?) else {
         return Some(Words {
             text: "[missing or changed in the ledger]".into(),
             tools: Vec::new(),

@@ -31,7 +31,7 @@ impl Ledger {
         let _snapshot = self.db.snapshot()?;
         let mut blobs = BTreeSet::new();
         let found = self.check(run, None, |_, entry| {
-            blobs.extend(entry.event.blobs().into_iter().cloned());
+            blobs.extend(entry.event.evidence().into_iter().cloned());
             Ok(())
         })?;
         let is_delivered = found.whole()?.ending.delivered().is_some();

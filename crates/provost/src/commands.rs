@@ -20,6 +20,7 @@ mod init;
 mod job;
 mod key;
 mod knowledge;
+mod land;
 mod ledger;
 mod log;
 mod login;
@@ -81,6 +82,7 @@ pub(crate) enum Command {
     Attach(attach::Args),
     Accept(accept::Args),
     Rebase(rebase::Args),
+    Land(land::Args),
     Push(push::Args),
     Shell(shell::Args),
     Export(export::Args),
@@ -134,6 +136,7 @@ impl Command {
             Self::Attach(args) => args.run(context),
             Self::Accept(args) => args.run(context),
             Self::Rebase(args) => args.run(context),
+            Self::Land(args) => args.run(context),
             Self::Push(args) => args.run(context),
             Self::Shell(args) => args.run(context),
             Self::Export(args) => args.run(context),

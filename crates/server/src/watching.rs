@@ -111,8 +111,15 @@ impl App {
         let mut latest = kept.latest.lock().await;
         let (app, run, old) = (Arc::clone(self), run.clone(), latest.clone());
         // The lock comes first: once it is free, all that its holder wrote is there to read.
-        let look =
-            move |ledger: &mut Ledger| Look::after(old, app.engine.is_driven(&run), ledger, &run);
+        let look = move |ledger: &mut Ledger| {
+            let live = app.engine.is_driven(&run);
+            let look = Look::after(old.clone(), live, ledger, &run)?;
+            let is_new = !old.is_some_and(|old| Arc::ptr_eq(&old, &look));
+            match is_new && app.engine.land_if_due(ledger, look.state()) {
+                true => Look::after(Some(look), live, ledger, &run),
+                false => Ok(look),
+            }
+        };
         Ok(Arc::clone(latest.insert(self.ledger(look).await?)))
     }
 

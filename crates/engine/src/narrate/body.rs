@@ -18,7 +18,7 @@ pub fn body(ledger: &Ledger, entry: &Entry) -> Result<Option<Vec<u8>>> {
         Event::Activity(Activity::Exec { allowed: true, .. } | Activity::ToolCall { .. }) => {
             output_after(ledger, entry)?
         }
-        _ => entry.event.blobs().pop().cloned(),
+        _ => entry.event.evidence().pop().cloned(),
     };
     digest.map(|digest| ledger.blob(&digest)).transpose()
 }

@@ -44,7 +44,7 @@ fn check(path: &Path, trusted: Option<&PublicKey>) -> io::Result<Verified> {
             return Err(io::Error::other(format!("a line of its {EVENTS} is too large")));
         }
         let entry = checker.event(line.strip_suffix(b"\n").unwrap_or(&line));
-        for digest in entry.iter().flat_map(|entry| entry.event.blobs()) {
+        for digest in entry.iter().flat_map(|entry| entry.event.evidence()) {
             intact.extend(match members.remove(&format!("{BLOBS}{digest}")) {
                 Some(blob) => Some(hash(blob)?).filter(|hash| hash == digest),
                 None => None,

@@ -48,9 +48,18 @@ impl Run {
     pub(crate) fn at(repo: Repo, checkout: &Path) -> Self {
         let home = TempDir::new().unwrap();
         let dir = home.path().join("run");
-        let repository = Repository::discover(checkout).unwrap();
-        let store = Store::open(&repository, &dir).unwrap();
-        let base = repository.resolve("HEAD").unwrap();
+        let store = Store::open(&Repository::discover(checkout).unwrap(), &dir).unwrap();
+        Self::of(repo, store, home)
+    }
+
+    /// Starts on another machine, from the store that `open` makes in a folder.
+    pub(crate) fn away(open: impl FnOnce(&Path) -> Store) -> Self {
+        let home = TempDir::new().unwrap();
+        Self::of(Repo::new(), open(&home.path().join("run")), home)
+    }
+
+    fn of(repo: Repo, store: Store, home: TempDir) -> Self {
+        let (base, dir) = (store.repository().resolve("HEAD").unwrap(), home.path().join("run"));
         let (tree, workspace) = (store.tree_of(&base).unwrap(), store.workspace("0").unwrap());
         let run = Self { repo, store, workspace, base, tree, dir, home };
         run.reset(&run.tree);
