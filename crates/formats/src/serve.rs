@@ -1,11 +1,17 @@
 //! The `[serve]` table, which counts only in the user's own `config.toml`.
 
+mod webhooks;
+
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use jiff::civil::Time;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+
+pub use self::webhooks::{HookName, Inbound, Outbound, Scheme, Topic};
 
 /// How `provost serve` is reached, and what it serves.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -23,6 +29,39 @@ pub struct ServeSettings {
     pub old_clients: bool,
     /// How many requests a second one token may make, on average.
     pub rate: Option<NonZeroU32>,
+    /// When it audits the repositories.
+    pub audit_at: AuditAt,
+    /// The webhooks that start runs.
+    pub inbound: BTreeMap<HookName, Inbound>,
+    /// The webhooks that tell of runs.
+    pub outbound: BTreeMap<HookName, Outbound>,
+}
+
+/// When the server makes its audit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AuditAt {
+    /// At this time of the machine's own clock.
+    Daily(Time),
+    /// Only when somebody asks for one.
+    Never,
+}
+
+impl Default for AuditAt {
+    fn default() -> Self {
+        Self::Daily(jiff::civil::time(3, 0, 0, 0))
+    }
+}
+
+impl<'de> Deserialize<'de> for AuditAt {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        let text = crate::settings::as_text(value)?.trim().to_ascii_lowercase();
+        if ["false", "off", "never"].contains(&text.as_str()) {
+            return Ok(Self::Never);
+        }
+        let time = text.parse().or_else(|_| format!("0{text}").parse());
+        let flaw = |_| D::Error::custom("expected a time of day such as \"03:00\", or \"never\"");
+        time.map(Self::Daily).map_err(flaw)
+    }
 }
 
 /// Reads an address such as `0.0.0.0:8080` or `localhost:8080`. A bare port is on loopback.

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use provost_core::activity::{Activity, Exec, FileOp};
 use provost_core::event::{Entry, Event};
 use provost_core::id::{RunId, TaskId};
@@ -53,7 +54,13 @@ struct Lux {
     alive: HashMap<(Option<TaskId>, u32), Process>,
 }
 
-pub(super) fn write(ledger: &Ledger, run: &RunId, out: &mut impl Write) -> Result<()> {
+/// What Lux would call the run that began at `started`.
+pub fn job_id(run: &RunId, started: Timestamp) -> String {
+    format!("job_{}_{run:.4}", started.strftime("%Y%m%d_%H%M%S"))
+}
+
+/// Writes the timeline of `run` so far.
+pub fn write(ledger: &Ledger, run: &RunId, out: &mut impl Write) -> Result<()> {
     let (mut lux, mut written) = (Lux::default(), Ok(()));
     ledger.read(run, &Filter { trace: true, ..Filter::default() }, |entry| {
         if written.is_ok() {
@@ -69,12 +76,12 @@ impl Lux {
         self.timeline.push(entry, None);
         match &entry.event {
             Event::RunStarted { spec, .. } => {
-                let id = format!("{}_{:.4}", entry.time.strftime("%Y%m%d_%H%M%S"), entry.run_id);
+                let id = job_id(&entry.run_id, entry.time);
                 self.root.clone_from(&spec.repository);
                 (self.session_id, self.job_id) = if spec.agent.is_watched() {
-                    (format!("session_{id}"), None)
+                    (id.replacen("job", "session", 1), None)
                 } else {
-                    ("unknown".to_owned(), Some(format!("job_{id}")))
+                    ("unknown".to_owned(), Some(id))
                 };
             }
             Event::StepStarted { .. } | Event::TaskEnded { .. } => {
