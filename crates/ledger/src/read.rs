@@ -67,7 +67,7 @@ impl Ledger {
     /// All runs, newest first, each with the number of its last event.
     pub fn heads(&self) -> Result<Vec<(RunRow, u64)>> {
         let query = "SELECT id, repository, head_seq FROM runs ORDER BY number DESC";
-        self.db.all(query, &values![], |row| {
+        self.db.all(query, &[], |row| {
             let (id, repository) =
                 (RunId::new(row.text(0)), OsStr::from_bytes(row.bytes(1)).into());
             (RunRow { id, repository }, row.count(2))

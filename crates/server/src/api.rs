@@ -1,5 +1,6 @@
 //! The routes that programs use.
 
+pub(crate) mod lux;
 pub(crate) mod pas;
 pub(crate) mod plms;
 pub(crate) mod runs;

@@ -13,6 +13,8 @@ use tokio_util::task::TaskTracker;
 use crate::Voice;
 use crate::api::plms::Turns;
 use crate::door::Door;
+use crate::hooks::Hooks;
+use crate::metrics::Metrics;
 use crate::repositories::Repositories;
 use crate::watching::Watching;
 
@@ -34,6 +36,8 @@ pub(crate) struct App {
     /// The runs that it drives. It ends only once they rest.
     pub(crate) drivers: TaskTracker,
     pub(crate) watching: Watching,
+    pub(crate) hooks: Hooks,
+    pub(crate) metrics: Metrics,
     pub(crate) project_turns: Turns,
     pub(crate) voice: Voice,
     idle: Mutex<Vec<Ledger>>,
@@ -55,6 +59,8 @@ impl App {
             closing: CancellationToken::new(),
             drivers: TaskTracker::new(),
             watching: Watching::default(),
+            hooks: Hooks::new(&settings, engine.env(), &repositories)?,
+            metrics: Metrics::default(),
             project_turns: Turns::default(),
             voice,
             engine,

@@ -10,6 +10,9 @@ mod door;
 mod driving;
 mod extract;
 mod health;
+mod hooks;
+mod metrics;
+mod nightly;
 mod openapi;
 mod pages;
 mod problem;
@@ -132,6 +135,8 @@ impl Server {
             closing.cancel();
         });
         driving::make_room();
+        app.tell_subscribers().await?;
+        app.audit_nightly();
         app.take_up_runs().await?;
         let closed = || app.closing.clone().cancelled_owned();
         let served = tokio::select! {

@@ -16,7 +16,7 @@ pub(crate) type Routes = OpenApiRouter<Shared>;
 
 /// Those that need no token.
 fn open() -> Routes {
-    Routes::new().merge(crate::health::routes())
+    Routes::new().merge(crate::health::routes()).merge(crate::hooks::routes())
 }
 
 /// Those that do. A `POST` among them needs an idempotency key as well.
@@ -26,6 +26,8 @@ fn guarded() -> Routes {
         .merge(crate::api::runs::routes())
         .merge(crate::api::plms::routes())
         .merge(crate::api::pas::routes())
+        .merge(crate::api::lux::routes())
+        .merge(crate::metrics::routes())
 }
 
 /// The OpenAPI document.
@@ -48,6 +50,7 @@ pub(crate) fn router(app: &Shared) -> Router {
     open.merge(guarded)
         .layer(from_fn_with_state(app.clone(), door::admit))
         .layer(axum::middleware::from_fn(crate::pages::as_page))
+        .layer(from_fn_with_state(app.clone(), crate::metrics::observe))
         .with_state(app.clone())
 }
 

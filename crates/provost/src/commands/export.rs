@@ -1,7 +1,6 @@
 //! `provost export`
 
 mod asciicast;
-
 mod otlp;
 mod packets;
 
