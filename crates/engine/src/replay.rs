@@ -20,7 +20,7 @@ use provost_core::state::{Phase, RunState, TaskState};
 use provost_core::{Doing, Error, Result};
 use provost_ledger::{Filter, Ledger};
 use provost_sandbox::{Host, Sandbox, Spec};
-use provost_workspace::{Conflicts, Repository, Store};
+use provost_workspace::{Conflicts, Store};
 use serde::Serialize;
 
 use self::stand_in::StandIn;
