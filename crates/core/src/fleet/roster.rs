@@ -147,3 +147,46 @@ impl Roster {
         self.terms.is_some().then(|| FleetSummary { workers: workers.collect(), waiting })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Folds events of the task `a`, written as the ledger stores them.
+    fn after(events: &[Value]) -> Roster {
+        let mut roster = Roster::default();
+        for (seq, mut event) in (1..).zip(events.iter().cloned()) {
+            (event["seq"], event["time"]) = (json!(seq), json!("2026-01-01T00:00:00Z"));
+            (event["run_id"], event["task_id"]) = (json!("run"), json!("a"));
+            roster.apply(&serde_json::from_value(event).unwrap());
+        }
+        roster
+    }
+
+    #[test]
+    fn only_the_latest_taker_of_a_step_that_is_still_due_is_admitted() {
+        let effect = json!({"step": ["attempt", {"secs": 0, "nanos": 0}]});
+        let due = || json!({"kind": "fleet", "stage": "due", "effect": effect});
+        let next = json!({"kind": "fleet", "stage": "due", "effect": effect, "continues": 1});
+        let taken = || json!({"kind": "fleet", "stage": "taken", "worker": "one", "key": "00"});
+        let end = || json!({"kind": "step_finished", "outcome": "success"});
+        let resumed = json!({"kind": "run_resumed", "by": "someone"});
+        for (events, errand, fence) in [
+            (vec![due()], Some(1), None),
+            (vec![due(), taken()], Some(1), Some(2)),
+            (vec![due(), taken(), taken()], Some(1), Some(3)),
+            (vec![due(), taken(), end()], None, None),
+            (vec![due(), taken(), end(), taken()], None, None),
+            (vec![due(), taken(), resumed], None, None),
+            (vec![due(), taken(), end(), due()], Some(4), None),
+            (vec![due(), taken(), end(), next, taken()], Some(1), Some(5)),
+        ] {
+            let (roster, task) = (after(&events), Some(TaskId::new("a")));
+            let admitted: Vec<_> = (0..9).filter(|fence| roster.admits(&task, *fence)).collect();
+            assert_eq!(admitted, Vec::from_iter(fence), "{events:?}");
+            assert_eq!(roster.duties().next().map(|duty| duty.errand), errand, "{events:?}");
+        }
+    }
+}
