@@ -1,5 +1,6 @@
 //! The pages, in Chromium.
 
+mod attempt;
 pub(crate) mod driver;
 mod plan;
 
