@@ -185,6 +185,7 @@ fn a_faulty_request_creates_and_spends_nothing() {
         (json!({"name": "a", "tags": "ui"}), 422, "tags"),
         (json!({"name": "a", "budget_usd": -1}), 422, "US dollars"),
         (json!({"name": "a", "timeout": "soon"}), 422, "timeout"),
+        (json!({"name": "a", "lane": "Code-Imp"}), 422, "Code-Impl"),
         (json!({"name": "a", "repository": "elsewhere"}), 403, "no repository"),
         (json!({"name": "a", "test": "t s3cr3t-0f-the-d3pl0y"}), 422, "holds a secret"),
         (

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use provost_core::money::Usd;
 use provost_core::status::RunStatus;
 use provost_core::{Doing, Error, Result};
+use provost_engine::{Job, Request};
 use provost_formats::prd::MOST_BYTES;
 use provost_ledger::Ledger;
 use serde::{Deserialize, Serialize};
@@ -139,10 +140,13 @@ pub(super) async fn create_project(
     let project = app.blocking(move |app| without_secrets(app, project)).await?;
     // Its terms cannot be changed, so a fault in them is refused now.
     let trial = Course { app: Arc::clone(&app), id: 0, project, runs: Vec::new() };
-    trial.planning(None)?;
-    if trial.has_plan() {
-        app.estimate(trial.work(None)?).await?;
-    }
+    let request = match trial.has_plan() {
+        true => trial.work(None)?,
+        false => {
+            Request { job: Job::Task(trial.project.brief.name.clone()), ..trial.planning(None)? }
+        }
+    };
+    app.estimate(request).await?;
     let id = app.ledger(move |ledger| trial.project.add(ledger, writer.ticket.0)).await?;
     Ok(Json(Course::load(&app, id).await?.into()))
 }
