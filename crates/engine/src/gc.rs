@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 
 use provost_core::id::RunId;
 use provost_core::state::{Phase, RunState};
@@ -9,9 +10,10 @@ use provost_core::{Doing, Error, Result};
 use provost_workspace::Store;
 use serde::Serialize;
 
-use crate::Engine;
 use crate::baselines::{self, Baselines};
+use crate::fleet::land::{Landed, is_afloat};
 use crate::setup::Shelf;
+use crate::{Engine, home};
 
 /// What `gc` did.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -34,12 +36,10 @@ impl Engine {
         let mut freed = Freed::default();
         for run in forget {
             let _lock = self.lock(run)?;
-            if !matches!(self.follow(run)?.state().phase, Phase::Ended(_)) {
-                return Err(Error::input(format!("run {run} has not ended"))
-                    .hint(format!("`provost stop {run}` ends it")));
-            }
+            self.check_forgettable(run)?;
             let _ = fs::remove_file(self.home.recorded_mark(run));
             self.learn()?.forget(run)?;
+            self.ledger()?.revise(run.as_str(), |it: &mut Option<Landed>| Ok(it.take()))?;
             freed.forgotten.push(run.clone());
         }
         let known: HashSet<RunId> =
@@ -75,14 +75,49 @@ impl Engine {
         let room = if forget.is_empty() { baselines::MOST_BYTES } else { 0 };
         freed.bytes += Baselines::of(&self.home).collect(room);
         freed.bytes += Shelf::shared(&self.home).collect(Shelf::MOST_BYTES);
+        freed.bytes += self.free_dead_workers()?;
         freed.index_bytes = self.collect_indexes()?;
         self.ledger()?.expire_notes(jiff::Timestamp::now())?;
         self.ledger()?.recount()?;
         Ok(freed)
     }
+
+    fn check_forgettable(&self, run: &RunId) -> Result<()> {
+        let follower = self.follow(run)?;
+        let state = follower.state();
+        if !matches!(state.phase, Phase::Ended(_)) {
+            return Err(Error::input(format!("run {run} has not ended"))
+                .hint(format!("`provost stop {run}` ends it")));
+        }
+        let has_no_home = !self.is_foreign(run) && !state.spec.repository.exists();
+        if is_afloat(follower.ledger(), state)? && !has_no_home {
+            return Err(Error::input(format!("only the ledger has the work of run {run}")).hint(
+                format!("`provost land {run}` in a clone of its repository writes the branch"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Removes the code that workers left when they were killed, and returns the bytes freed.
+    fn free_dead_workers(&self) -> Result<u64> {
+        let folders = |dir: &Path| {
+            let all = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+            all.filter(|path| path.is_dir())
+        };
+        let mut bytes = 0;
+        for worker in folders(&self.home.data()?.join("workers")) {
+            let Some(_lock) = home::lock_folder(&worker)? else { continue };
+            for run in folders(&worker) {
+                bytes += Store::free(&run)?;
+                provost_sandbox::remove_scratch(&run)
+                    .doing(format_args!("remove {}", run.display()))?;
+            }
+        }
+        Ok(bytes)
+    }
 }
 
 /// Whether the record has all that the run's workspaces do.
 fn is_checkpointed(state: &RunState) -> bool {
-    state.active().all(|task| task.workspace.is_none() || task.checkpointed)
+    state.is_on_fleet() || state.active().all(|task| task.workspace.is_none() || task.checkpointed)
 }

@@ -21,7 +21,7 @@ impl Engine {
     pub fn verify(&self, run: &RunId, trusted: Option<&PublicKey>) -> Result<Verified> {
         let ledger = self.ledger()?;
         // Asked first: a live run may write its note after its record was read.
-        let was_driven = self.home.is_driven(run);
+        let was_driven = self.is_driven(run);
         let mut found = ledger.verify(run, trusted)?;
         let delivered = found.ending.delivered().cloned();
         if found.problems.is_empty() && found.ending.reused_from.is_some() {
@@ -35,11 +35,29 @@ impl Engine {
         }
         let state = Fold::load(&ledger, run)?.state;
         let spec = &state.spec;
-        if spec.agent.is_watched() || spec.agent.commits().is_some() {
+        if state.is_live(false) || spec.agent.is_watched() || spec.agent.commits().is_some() {
+            return Ok(found);
+        }
+        if self.land_if_due(&ledger, &state) {
+            if !self.is_due_here(&ledger, &state)? {
+                return self.verify(run, trusted);
+            }
+            found
+                .warnings
+                .push(format!("the branch is not written; `provost land {run}` says why"));
             return Ok(found);
         }
         let (branch, root) = (state.branch(), spec.repository.display());
-        let Ok(repository) = Repository::discover(&spec.repository) else {
+        let repository = Repository::discover(&spec.repository);
+        // What lies at that path here may be another clone, which the branch has not reached.
+        let has_note =
+            |commit| repository.as_ref().is_ok_and(|it| matches!(it.note(commit), Ok(Some(_))));
+        if self.is_foreign(run) && !delivered.as_ref().is_some_and(|it| has_note(&it.commit)) {
+            let text = "the run began on another machine, so its branch and note were not checked";
+            found.warnings.push(text.to_owned());
+            return Ok(found);
+        }
+        let Ok(repository) = repository else {
             found.warnings.push(format!("{root} is gone, so the branch and note were not checked"));
             return Ok(found);
         };

@@ -14,7 +14,7 @@ const SIGNERS_PATIENCE: Duration = Duration::from_secs(120);
 
 impl Repository {
     /// Whether the user's git signs each commit.
-    fn signs(&self) -> Result<bool> {
+    pub fn signs(&self) -> Result<bool> {
         let answer = self.git().args(["config", "--type=bool", "commit.gpgsign"]).output()?;
         match answer.status.code() {
             Some(0 | 1) => Ok(git::text(&answer.stdout) == "true"),

@@ -107,10 +107,21 @@ impl Git {
         self.input(join_paths(paths))
     }
 
-    /// Shares a locked file with git, so that the lock lasts while a git that outlived Provost does.
-    pub(crate) fn holding(mut self, lock: File) -> Self {
-        self.command.stdin(lock);
+    /// Gives git `file` to read, from where that stands.
+    pub(crate) fn reading(mut self, file: File) -> Self {
+        self.command.stdin(file);
         self
+    }
+
+    /// Has git print into `file`, from where that stands.
+    pub(crate) fn writing(mut self, file: File) -> Self {
+        self.command.stdout(file);
+        self
+    }
+
+    /// Shares a locked file with git, so that the lock lasts while a git that outlived Provost does.
+    pub(crate) fn holding(self, lock: File) -> Self {
+        self.reading(lock)
     }
 
     /// Kills git, and what it has started, once this much time has passed.

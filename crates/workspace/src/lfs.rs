@@ -44,13 +44,7 @@ impl Store {
         }
         let storage = self.repository.setting("path", "lfs.storage")?;
         let theirs = self.repository.common_dir().join(storage.as_deref().unwrap_or("lfs"));
-        let sizes = ["cat-file", "--batch-check=%(objectname) %(objectsize)"];
-        let sizes = self.git().args(sizes).input(format!("{ids}\n")).line()?;
-        let small = sizes.lines().filter_map(|line| {
-            let (id, size) = line.split_once(' ')?;
-            (size.parse::<usize>().ok()? <= LONGEST_POINTER).then_some(id)
-        });
-        for file in self.blobs(small)?.iter().filter_map(|blob| pointed_to(blob)) {
+        for file in self.lfs_files_of(ids)? {
             let (from, to) = (ours.join(&file), theirs.join("objects").join(&file));
             if from.exists() && !to.exists() {
                 let draft = to.with_extension("draft");
@@ -62,12 +56,27 @@ impl Store {
         }
         Ok(())
     }
+
+    /// Where in a folder of LFS objects the files lie that any of these objects points to.
+    pub(crate) fn lfs_files_of(&self, ids: &str) -> Result<Vec<PathBuf>> {
+        let sizes = ["cat-file", "--batch-check=%(objectname) %(objectsize)"];
+        let sizes = self.git().args(sizes).input(format!("{ids}\n")).line()?;
+        let small = sizes.lines().filter_map(|line| {
+            let (id, size) = line.split_once(' ')?;
+            (size.parse::<usize>().ok()? <= LONGEST_POINTER).then_some(id)
+        });
+        Ok(self.blobs(small)?.iter().filter_map(|blob| pointed_to(blob)).collect())
+    }
 }
 
 /// Where in a folder of LFS objects the file lies that a pointer stands for.
 fn pointed_to(blob: &[u8]) -> Option<PathBuf> {
     let pointer = git::text(blob.strip_prefix(b"version https://git-lfs.github.com/spec/")?);
-    let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
+    place_of(pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?)
+}
+
+/// The same for the file with this hash.
+pub(crate) fn place_of(hash: &str) -> Option<PathBuf> {
     let is_hash = hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
     is_hash.then(|| Path::new(&hash[..2]).join(&hash[2..4]).join(hash))
 }

@@ -24,6 +24,7 @@ mod lfs;
 mod listings;
 mod manifest;
 mod merge;
+mod mirror;
 mod note;
 mod objects;
 pub mod patch;
@@ -42,6 +43,7 @@ mod veil;
 mod workspace;
 
 pub use branch::Moved;
+pub use bundle::{Freight, ReadBlob, Tips};
 pub use hooks::Hook;
 pub use hunks::Hunk;
 pub use merge::{Conflicts, Merged};

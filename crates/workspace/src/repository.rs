@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use provost_core::id::CommitId;
 use provost_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::git::{self, Git};
 use crate::listings::Listings;
@@ -24,7 +25,7 @@ pub struct Repository {
 }
 
 /// Who commits are made as.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     /// The person's name.
     pub name: String,
@@ -190,6 +191,11 @@ impl Repository {
     /// The path of every file that git tracks in the working tree at `root`.
     pub fn tracked_files(root: &Path) -> Result<Vec<String>> {
         Ok(git::records(&Git::user(root).args(["ls-files", "-z"]).run()?).map(git::text).collect())
+    }
+
+    /// The same, with commits made as `identity`.
+    pub(crate) fn used_by(self, identity: Identity) -> Self {
+        Self { identity, ..self }
     }
 
     pub(crate) fn common_dir(&self) -> &Path {

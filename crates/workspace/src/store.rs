@@ -17,12 +17,14 @@ use crate::repository::{State, Status};
 use crate::{Repository, gitdir, ignores, lfs, secrets};
 
 /// The message of the commit that `--include-dirty` starts from.
-pub(crate) const UNCOMMITTED_WORK: &str = "Save uncommitted work";
+const UNCOMMITTED_WORK: &str = "Save uncommitted work";
 
 /// The folders of one run: `git` lasts as evidence, and `work` is disposable.
 #[derive(Debug, Clone)]
 pub struct Store {
     pub(crate) repository: Repository,
+    /// Where its workspaces appear in a sandbox: at the path of the user's own repository.
+    pub(crate) seen_at: PathBuf,
     pub(crate) git_dir: PathBuf,
     pub(crate) work_dir: PathBuf,
     pub(crate) object_dirs: Vec<PathBuf>,
@@ -42,6 +44,7 @@ impl Store {
         disk::build_once(&git_dir, |draft| gitdir::create_store(draft, repository))?;
         Ok(Self {
             repository: repository.clone(),
+            seen_at: repository.root().to_owned(),
             object_dirs: gitdir::object_dirs(&git_dir),
             git_dir,
             work_dir: dir.join("work"),
@@ -51,7 +54,7 @@ impl Store {
         })
     }
 
-    /// The user's repository.
+    /// The user's repository, or the [mirror](Self::mirror) of it.
     pub fn repository(&self) -> &Repository {
         &self.repository
     }
@@ -162,6 +165,18 @@ impl Store {
         self.commit(&tree, base, UNCOMMITTED_WORK)
     }
 
+    /// A run's `base`, or its parent if the base is the user's uncommitted work.
+    pub fn committed_base(&self, base: &CommitId) -> Result<CommitId> {
+        let line = self.git().args(["log", "-1", "--format=%P %s", base.as_str()]).line()?;
+        Ok(parent_if_uncommitted(&line).unwrap_or_else(|| base.clone()))
+    }
+
+    /// Whether `commit` has any history in common with the repository's HEAD.
+    pub fn is_related(&self, commit: &CommitId) -> Result<bool> {
+        let head = self.repository.resolve("HEAD")?;
+        Ok(self.git().args(["merge-base", head.as_str(), commit.as_str()]).answer()?.is_some())
+    }
+
     /// The tree of a commit.
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         let tree = format!("{commit}^{{tree}}");
@@ -236,6 +251,12 @@ impl Objects for Store {
     fn listings(&self) -> &Listings {
         &self.listings
     }
+}
+
+/// The parent of a commit that is shown as `%P %s`, if it only holds uncommitted work.
+pub(crate) fn parent_if_uncommitted(line: &str) -> Option<CommitId> {
+    let parent = line.strip_suffix(UNCOMMITTED_WORK)?.strip_suffix(' ')?;
+    (!parent.is_empty() && !parent.contains(' ')).then(|| CommitId::new(parent))
 }
 
 /// The filters that these `.gitattributes` files ask for.

@@ -113,7 +113,7 @@ impl Workspace {
     /// The mounts that show this workspace in a sandbox.
     pub fn layout(&self) -> Layout {
         Layout {
-            root: self.store.repository.root().to_owned(),
+            root: self.store.seen_at.clone(),
             lower: self.lower(),
             upper: self.checkout.clone(),
             work: self.dir.join("overlay"),

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use provost_core::Result;
 use provost_core::error::Blame;
 use provost_core::event::Event;
-use provost_core::id::{CommitId, TaskId, TreeId};
+use provost_core::id::{CommitId, RunId, TaskId, TreeId};
 use provost_core::lane::Lane;
 use provost_core::lineage::{Berth, Diversion};
-use provost_core::spec::Revision;
-use provost_core::state::TaskState;
+use provost_core::spec::{Revision, RunSpec};
+use provost_core::state::{RunState, TaskState};
 use provost_core::status::{PauseReason, RunStatus};
 use provost_workspace::{Conflicts, Moved, Store};
 
 use super::sequel;
+use crate::fleet::cargo;
 use crate::leaks;
 use crate::run::Run;
 
@@ -22,6 +23,8 @@ use crate::run::Run;
 pub(crate) async fn publish(run: &Arc<Run>, status: RunStatus) -> Result<()> {
     let events = match write_branch(run, status).await {
         Ok(()) => vec![Event::RunEnded { status }],
+        // A ledger that restarts is no fault of the run's, and the errand is tried again.
+        Err(error) if run.is_errand() && run.engine.blames_ledger(&error) => return Err(error),
         Err(error) => {
             vec![Event::Faulted { error }, Event::RunPaused { reason: PauseReason::Fault }]
         }
@@ -38,11 +41,9 @@ async fn write_branch(run: &Arc<Run>, status: RunStatus) -> Result<()> {
     let Some(result) = (if chosen.is_some() { chosen } else { choose(run).await? }) else {
         return Ok(());
     };
+    // Only the machine that submitted the run can write its branch.
     if run.is_errand() {
-        let (tips, known) =
-            (vec![result.commit.to_string()], vec![run.spec.base.commit.to_string()]);
-        let (event, blob) = crate::fleet::cargo::ship(run, tips, known).await?;
-        return run.journal.record(None, vec![event], vec![blob]).await;
+        return Ok(());
     }
     // The commits are not this run's, and their note may be that of the run that made them.
     if run.spec.agent.commits().is_some() {
@@ -57,11 +58,10 @@ async fn write_branch(run: &Arc<Run>, status: RunStatus) -> Result<()> {
 
 /// Moves the branch that a follow-up or a rebase found, or else names the one to create.
 async fn move_branch(run: &Run, commit: CommitId, status: RunStatus) -> Result<Option<String>> {
-    let (branch, is_diverted) =
-        run.journal.read(|state| (state.branch().to_owned(), state.diverted.is_some())).await?;
+    let (branch, from) =
+        run.journal.read(|state| (state.branch().to_owned(), movable_from(state))).await?;
     let branch = run.masker.restore(&branch);
-    let found = run.spec.sequel().filter(|sequel| sequel.berth != Berth::New && !is_diverted);
-    let Some(from) = found.map(|sequel| sequel.head.commit.clone()) else {
+    let Some(from) = from else {
         return Ok(Some(branch));
     };
     let is_accepted = status == RunStatus::Completed;
@@ -69,11 +69,22 @@ async fn move_branch(run: &Run, commit: CommitId, status: RunStatus) -> Result<O
     let Moved::No(why) = moved.await? else {
         return Ok(None);
     };
-    let branch = format!("provost/{}", run.id);
-    let reason = format!("{} was left alone: {why}", run.spec.branch);
-    let diverted = Event::Diverted(Diversion { branch: branch.clone(), reason });
-    run.journal.record(None, vec![diverted], Vec::new()).await?;
+    let diversion = diversion(&run.id, &run.spec, &why);
+    let branch = diversion.branch.clone();
+    run.journal.record(None, vec![Event::Diverted(diversion)], Vec::new()).await?;
     Ok(Some(branch))
+}
+
+/// Where a follow-up or a rebase found the branch that it is to move.
+pub(crate) fn movable_from(state: &RunState) -> Option<CommitId> {
+    let sequel = state.spec.sequel().filter(|_| state.diverted.is_none())?;
+    (sequel.berth != Berth::New).then(|| sequel.head.commit.clone())
+}
+
+/// Where the work of `run` goes if its branch has to be left alone.
+pub(crate) fn diversion(run: &RunId, spec: &RunSpec, why: &str) -> Diversion {
+    let reason = format!("{} was left alone: {why}", spec.branch);
+    Diversion { branch: format!("provost/{run}"), reason }
 }
 
 /// Comes before the run's end is recorded, so that no crash leaves an ended run without its note.
@@ -116,13 +127,15 @@ async fn choose(run: &Arc<Run>) -> Result<Option<Revision>> {
     let (changes, diff) =
         run.git(move |store| Ok((store.changes(&from, &to)?, store.diff(&from, &to)?))).await?;
     let diff = run.masker.blob(diff);
-    let event = Event::Publishing {
+    let (mut events, mut blobs) = cargo::pack_result(run, &result).await?;
+    events.push(Event::Publishing {
         result: result.clone(),
         diff: diff.digest().clone(),
         changes,
         unmerged,
-    };
-    run.journal.record(None, vec![event], vec![diff]).await?;
+    });
+    blobs.push(diff);
+    run.journal.record(None, events, blobs).await?;
     Ok(Some(result))
 }
 

@@ -1,6 +1,7 @@
 //! The workspace, tested through git and the file system.
 #![allow(clippy::unwrap_used)]
 
+mod bundle;
 mod capture;
 mod checkout;
 mod fixture;
