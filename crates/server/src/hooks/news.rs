@@ -154,7 +154,7 @@ impl Reader {
                 }),
             };
             let id = Digest::of(format!("{}\n{}\n{seq}", subscriber.name, run.run_id));
-            News { id: format!("msg_{:.32}", id), body: body.to_string() }
+            News { id: format!("msg_{id:.32}"), body: body.to_string() }
         };
         Ok(found.into_iter().map(word).collect())
     }
