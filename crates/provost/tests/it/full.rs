@@ -20,6 +20,7 @@ mod plms;
 mod postgres;
 mod pre_commit;
 mod real_projects;
+mod schemathesis;
 mod sdks;
 mod sequels;
 mod todo;

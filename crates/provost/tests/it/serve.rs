@@ -2,6 +2,9 @@
 
 mod door;
 mod forms;
+pub(crate) mod hooks;
+mod lux;
+mod metrics;
 mod once;
 pub(crate) mod pages;
 mod pas;
