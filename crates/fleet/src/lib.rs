@@ -88,8 +88,13 @@ impl Fleet {
     pub async fn submit(&self, driver: Driver) -> Result<()> {
         let run = driver.id().clone();
         self.engine.submit(driver).await?;
+        self.wake(&run).await
+    }
+
+    /// Has the workers look after a submitted run. That is harmless if they already do.
+    pub async fn wake(&self, run: &RunId) -> Result<()> {
         let hint = format!("once Temporal is back, go on with: provost resume {run}");
-        self.temporal.start(&run).await.map_err(|error| error.hint(hint))
+        self.temporal.start(run).await.map_err(|error| error.hint(hint))
     }
 
     /// Whether any worker has asked for work lately.

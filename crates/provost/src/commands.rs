@@ -50,6 +50,7 @@ mod trust;
 mod undo;
 mod verify;
 mod watch;
+mod worker;
 mod workflow;
 
 use clap::Subcommand;
@@ -91,6 +92,7 @@ pub(crate) enum Command {
     Replay(replay::Args),
     Serve(serve::Args),
     Token(token::Args),
+    Worker(worker::Args),
     Mcp(mcp::Args),
     Workflow(workflow::Args),
     Knowledge(Box<knowledge::Args>),
@@ -145,6 +147,7 @@ impl Command {
             Self::Replay(args) => args.run(context),
             Self::Serve(args) => args.run(context),
             Self::Token(args) => args.run(context),
+            Self::Worker(args) => args.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Workflow(args) => args.run(context),
             Self::Knowledge(args) => args.run(context),

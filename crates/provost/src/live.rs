@@ -13,6 +13,7 @@ use provost_core::status::PauseReason;
 use provost_core::summary::Summary;
 use provost_core::{Doing, Result};
 use provost_engine::{Driver, Follower};
+use provost_fleet::carry;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 
@@ -32,23 +33,32 @@ struct View<'a> {
     prompt: Prompt,
 }
 
-/// What Ctrl-C does to a run that this process drives.
+/// What Ctrl-C does to the run.
 #[derive(Clone, Copy)]
 enum CtrlC {
     Stops,
     Pauses,
+    /// The run is a fleet's, and goes on.
+    Leaves,
 }
 
 /// Drives a run to its rest in front of the user, and returns how it stands then.
 pub(crate) async fn drive(context: &Context, driver: Driver) -> Result<Summary> {
     let follower = context.engine.follow(driver.id())?;
-    View::new(context, follower).drive(driver, CtrlC::Stops).await
+    let ctrl_c = if driver.is_for_fleet()? { CtrlC::Leaves } else { CtrlC::Stops };
+    View::new(context, follower).carry(|attended| carry(driver, attended), ctrl_c).await
 }
 
 /// Follows a run that another process drives, until it rests or the user leaves with Ctrl-C.
 pub(crate) async fn attach(context: &Context, follower: Follower) -> Result<Summary> {
     let mut interrupt = listen(SignalKind::interrupt())?;
     let mut view = View::new(context, follower);
+    let is_on_fleet = view.follower.state().is_on_fleet();
+    if is_on_fleet && view.follower.is_live() {
+        let (engine, id) = (context.engine.clone(), view.follower.state().id.clone());
+        let accompany = move |attended| async move { engine.accompany(&id, attended).await };
+        return view.carry(accompany, CtrlC::Leaves).await;
+    }
     while view.follower.is_live() {
         tokio::select! {
             _ = interrupt.recv() => return view.finish(),
@@ -59,7 +69,9 @@ pub(crate) async fn attach(context: &Context, follower: Follower) -> Result<Summ
     let run = view.follower.summary();
     // It paused only because nobody was there to answer, and now somebody is.
     if run.pause_reason == Some(PauseReason::Question) && view.prompt.is_attended() {
-        return view.drive(context.engine.resume(&run.run_id, None)?, CtrlC::Pauses).await;
+        let driver = context.engine.resume(&run.run_id, None)?;
+        let ctrl_c = if is_on_fleet { CtrlC::Leaves } else { CtrlC::Pauses };
+        return view.carry(|attended| carry(driver, attended), ctrl_c).await;
     }
     view.finish()
 }
@@ -127,16 +139,24 @@ impl<'a> View<'a> {
         Self { context, follower, board: Board::new(), prompt: Prompt::new() }
     }
 
-    async fn drive(mut self, driver: Driver, ctrl_c: CtrlC) -> Result<Summary> {
+    /// Shows the run while `work` sees it to its rest, and tells that whether anyone attends.
+    async fn carry<F>(
+        mut self,
+        work: impl FnOnce(watch::Receiver<bool>) -> F,
+        ctrl_c: CtrlC,
+    ) -> Result<Summary>
+    where
+        F: Future<Output = Result<Vec<String>>> + Send + 'static,
+    {
         // Listening for a hang-up is what keeps a closed terminal from ending the process.
         let [mut interrupt, mut terminate, mut hangup] = [
             listen(SignalKind::interrupt())?,
             listen(SignalKind::terminate())?,
             listen(SignalKind::hangup())?,
         ];
-        let (engine, id) = (&self.context.engine, driver.id().clone());
+        let (engine, id) = (&self.context.engine, self.follower.state().id.clone());
         let (attend, attended) = watch::channel(self.prompt.is_attended());
-        let mut driving = tokio::spawn(driver.drive(attended));
+        let mut driving = tokio::spawn(work(attended));
         let mut halting = false;
         let warnings = loop {
             let signalled = tokio::select! {
@@ -155,8 +175,14 @@ impl<'a> View<'a> {
                     drop(self.prompt);
                     std::process::exit(130)
                 }
-                (Some(reason), CtrlC::Stops) => halting = engine.stop(&id, reason).is_ok(),
                 (Some(_), CtrlC::Pauses) => halting = engine.pause(&id).is_ok(),
+                (Some(_), CtrlC::Leaves) if self.follower.state().is_on_fleet() => {
+                    terminal::err(show::note(format_args!(
+                        "the run goes on; `provost stop {id}` ends it"
+                    )));
+                    return self.finish();
+                }
+                (Some(reason), _) => halting = engine.stop(&id, reason).is_ok(),
                 (None, _) => {}
             }
             // A view that fails must not take the run down with it.

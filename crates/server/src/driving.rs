@@ -103,9 +103,12 @@ impl App {
         self.warn_of(&run, self.take_charge(&run).await).await;
         self.drivers.spawn(async move {
             let (_attend, attended) = watch::channel(true);
-            let mut driving = tokio::spawn(driver.drive(attended));
+            let is_for_fleet = driver.is_for_fleet().unwrap_or_default();
+            let mut driving = tokio::spawn(provost_fleet::carry(driver, attended));
             let outcome = match app.closing.run_until_cancelled(&mut driving).await {
                 Some(outcome) => outcome,
+                // A fleet goes on without the server.
+                None if is_for_fleet => return,
                 None => {
                     let (engine, id) = (app.engine.acting_for(SERVER), run.clone());
                     // It fails if the run has just ended, which serves as well.

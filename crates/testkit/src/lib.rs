@@ -7,8 +7,10 @@ mod embedder;
 mod postgres;
 pub mod real;
 mod repo;
+mod temporal;
 
 pub use clerk::Clerk;
 pub use embedder::write_embedder;
 pub use postgres::Postgres;
 pub use repo::Repo;
+pub use temporal::Temporal;

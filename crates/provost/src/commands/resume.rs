@@ -10,6 +10,7 @@ use provost_core::money::Usd;
 use provost_core::state::Phase;
 use provost_core::{Doing, Result};
 use provost_engine::{Changes, Driver, RunLock};
+use provost_fleet::Fleet;
 
 use crate::cli::{Context, Exit, RunArg, block_on};
 use crate::live;
@@ -44,6 +45,11 @@ impl Args {
         let mut follower = context.follow(&self.run)?;
         let id = follower.state().id.clone();
         context.engine.check_resumable(&id)?;
+        let is_on_fleet = follower.state().is_on_fleet();
+        if self.adopt && is_on_fleet {
+            leave_terminal().doing("move to the background")?;
+            return Ok(live::conclude(context, &block_on(live::attach(context, follower))?));
+        }
         if self.adopt {
             let driver =
                 context.engine.adopt(&id, leave_terminal().doing("move to the background")?)?;
@@ -53,7 +59,10 @@ impl Args {
         if follower.is_live() && follower.state().usage_limit().is_some() {
             context.engine.pause(&id)?;
         }
-        // A run that is on its way to a pause is worth waiting for.
+        // A run that is on its way to a pause is worth waiting for. A fleet may need waking for that.
+        if is_on_fleet && follower.is_live() {
+            block_on(async { Fleet::connect(&context.engine).await?.wake(&id).await })?;
+        }
         while follower.is_live()
             && (follower.state().halt.is_some() || follower.state().phase != Phase::Working)
         {
@@ -86,10 +95,17 @@ pub(super) async fn drive(context: &Context, driver: Driver, detach: bool) -> Re
     }
     let id = driver.id().clone();
     let summary = context.engine.follow(&id)?.summary();
-    // The lock passes from process to process, so the run never looks dead in between.
+    let lock = match driver.is_for_fleet()? {
+        // The new process only follows it, to write its branch and to notify.
+        true => {
+            Fleet::connect(&context.engine).await?.submit(driver).await.map(|()| Stdio::null())?
+        }
+        // The lock passes from process to process, so the run never looks dead in between.
+        false => driver.into_lock().0.into(),
+    };
     Command::new(std::env::current_exe().doing("find the provost program")?)
         .args(["resume", id.as_str(), "--adopt"])
-        .stdin(driver.into_lock().0)
+        .stdin(lock)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()

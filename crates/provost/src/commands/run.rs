@@ -6,6 +6,7 @@ use provost_engine::{AfterPlanning, Job};
 
 use super::job;
 use super::resume::drive;
+use super::worker::for_fleet;
 use crate::cli::{Context, Exit, block_on};
 
 /// Have an agent do a task, a PRD or a plan, and get a tested branch
@@ -29,6 +30,9 @@ pub(crate) struct Args {
     /// Run in the background; `provost attach` returns to it
     #[arg(long)]
     detach: bool,
+    /// Leave the work to the machines that run `provost worker`
+    #[arg(long)]
+    fleet: bool,
     /// Start a PRD's plan without asking for approval. A task or a plan file never needs any
     #[arg(long, short)]
     yes: bool,
@@ -47,6 +51,7 @@ impl Args {
             };
             let trust = job.terms.trust;
             let starter = if earlier.is_some() { engine.clone() } else { job.engine(context)? };
+            let starter = if self.fleet { for_fleet(&starter).await? } else { starter };
             let mut request = job.request(context)?;
             match (&mut request.job, &issue) {
                 (Job::Initiative(initiative), _) if self.yes => {

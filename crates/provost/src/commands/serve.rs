@@ -20,6 +20,9 @@ pub(crate) struct Args {
     /// A repository that requests may name; may be repeated [default: this one]
     #[arg(long, value_name = "DIR")]
     repo: Vec<PathBuf>,
+    /// Leave the runs that it starts to the machines that run `provost worker`
+    #[arg(long)]
+    fleet: bool,
     /// Print the OpenAPI document, and serve nothing
     #[arg(long)]
     openapi: bool,
@@ -38,7 +41,11 @@ impl Args {
         let options = Options { listen: self.listen, repositories: self.repo, voice };
         block_on(async {
             let first = interrupt()?;
-            let server = Server::bind(context.engine.clone(), &context.dir, options).await?;
+            let engine = match self.fleet {
+                true => super::worker::for_fleet(&context.engine).await?,
+                false => context.engine.clone(),
+            };
+            let server = Server::bind(engine, &context.dir, options).await?;
             announce(context, &server);
             let closing = async {
                 first.await;
