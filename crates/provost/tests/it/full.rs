@@ -8,6 +8,7 @@ mod clouds;
 mod dependencies;
 mod django;
 mod errands;
+mod fleet;
 mod gates_canary;
 mod github;
 mod index;
