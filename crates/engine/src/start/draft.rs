@@ -103,6 +103,9 @@ impl Engine {
 
         let masker = Arc::new(self.masker(Some(&repository), &spec));
         self.check_masks(&spec, &masker)?;
+        if spec.is_for_fleet {
+            crate::fleet::customs::check_base(&store, &masker, &spec)?;
+        }
         knowledge::check_patterns(&spec.knowledge, &masker)?;
         let mut ledger = self.ledger()?;
         let mut append = ledger.create(&id, repository.root())?;
