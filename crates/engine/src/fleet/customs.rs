@@ -5,6 +5,7 @@
 
 use provost_core::id::TreeId;
 use provost_core::mask::{Masker, mask_of};
+use provost_core::spec::RunSpec;
 use provost_core::state::TaskState;
 use provost_core::{Error, Result};
 use provost_workspace::Store;
@@ -16,21 +17,32 @@ use crate::steps::found_by;
 /// Ignored folders that tests are known to depend on.
 const INSTALLED: [&str; 4] = [".venv", "venv", "node_modules", "vendor"];
 
-/// Fails if the user's uncommitted work, or that of `tasks` so far, adds a secret.
-pub(super) fn check(Run { store, spec, masker, .. }: &Run, tasks: &[TaskState]) -> Result<()> {
-    let refuse = |(from, to): (&TreeId, &TreeId), whose: &str, hint: &str| {
-        let found = if from == to { None } else { leaks::secrets(store, masker, from, to)? };
-        found.map_or(Ok(()), |found| {
-            let message = format!("{whose} adds {found}, which would travel to the workers");
-            Err(Error::input(message).hint(hint))
-        })
-    };
+/// Fails if the user's uncommitted work adds a secret.
+pub(crate) fn check_base(store: &Store, masker: &Masker, spec: &RunSpec) -> Result<()> {
     let committed = store.tree_of(&store.committed_base(&spec.base.commit)?)?;
-    let hint = "take it out, or start without --include-dirty";
-    refuse((&committed, &spec.base.tree), "your uncommitted work", hint)?;
+    check_change(store, masker, (&committed, &spec.base.tree), "your uncommitted work")
+        .map_err(|error| error.hint("take it out, or start without --include-dirty"))
+}
+
+/// The same, and if the work that `tasks` have done on this machine does.
+pub(super) fn check(Run { store, spec, masker, .. }: &Run, tasks: &[TaskState]) -> Result<()> {
+    check_base(store, masker, spec)?;
     tasks.iter().filter(|task| task.has_loose_work()).try_for_each(|task| {
         let whose = format!("the work on task {}", task.card.id);
-        refuse((found_by(spec, task), &task.tree), &whose, "finish the run on this machine")
+        check_change(store, masker, (found_by(spec, task), &task.tree), &whose)
+            .map_err(|error| error.hint("finish the run on this machine"))
+    })
+}
+
+fn check_change(
+    store: &Store,
+    masker: &Masker,
+    (from, to): (&TreeId, &TreeId),
+    whose: &str,
+) -> Result<()> {
+    let found = if from == to { None } else { leaks::secrets(store, masker, from, to)? };
+    found.map_or(Ok(()), |found| {
+        Err(Error::input(format!("{whose} adds {found}, which would travel to the workers")))
     })
 }
 

@@ -192,7 +192,8 @@ fn no_secret_travels_in_a_bundle() {
     user.repo.write("draft", format!("token = {SECRET}\n"));
     let (engine, request) = (crew.engine().for_fleet(), crew.request(Job::Task("Go".into())));
     let dirty = Request { include_dirty: true, ..request };
-    let refusal = crew.wait(async { engine.submit(engine.start(dirty).await?).await }).unwrap_err();
+    let refusal = crew.wait(engine.start(dirty)).err().unwrap();
+    assert_eq!(engine.runs(None).unwrap().len(), 0);
     assert!(refusal.message.contains("uncommitted work adds PAY_TOKEN in draft"), "{refusal}");
     fs::remove_file(user.repo.path().join("draft")).unwrap();
 
