@@ -87,8 +87,11 @@ impl Draft {
         request: &Request,
         rules: &Rules,
     ) -> Result<RunSpec> {
-        let Job::Cards(job) = &request.job else { return Ok(spec) };
-        let notices = self.offer_all_lanes(&mut spec, &rules.template(request)?, rules)?;
+        let (Job::Cards(job), [stand_in]) = (&request.job, spec.plan.tasks()) else {
+            return Ok(spec);
+        };
+        let stand_in = stand_in.clone();
+        let notices = self.offer_all_lanes(&mut spec, &stand_in, rules)?;
         let plan = Plan::default().with_context(&job.context);
         let lanes: Vec<_> = spec.lanes.keys().map(LaneName::as_str).collect();
         for card in &job.cards {
