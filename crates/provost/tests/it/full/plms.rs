@@ -9,7 +9,13 @@ use serde_json::{Value, json};
 use crate::serve::Served;
 use crate::serve::plms::{Project, ask, is_planner, number, submit, tasks, with_planner};
 use crate::stage::{Latch, each, held_at, obey, owner};
-use crate::user::until;
+use crate::user::{User, until};
+
+/// A server whose projects have their budget from the settings, unless they name one.
+fn serve(user: &User) -> Served {
+    user.configure("budget = 100");
+    Served::by(user)
+}
 
 fn kinds(project: &Project<'_>) -> String {
     each(project.get("")["runs"].as_array().unwrap(), "run_kind")
@@ -26,7 +32,7 @@ fn starts_at_once_with_keys_of_their_own_share_one_planner_and_make_one_run() {
             obey(request)
         }
     });
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project::create(&served, &json!({"name": "Greet"}));
     let start = |client| {
         let request = served.keyed(
@@ -51,14 +57,14 @@ fn starts_at_once_with_keys_of_their_own_share_one_planner_and_make_one_run() {
 #[test]
 fn a_question_outlives_the_server_and_is_answered_from_the_command_line() {
     let user = with_planner(vec![ask("Which colour?"), submit()]);
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project::create(&served, &json!({"name": "Greet"}));
     let asked = project.post("/clarify", &json!({}), 200);
     let path = project.1;
     drop(served);
 
     user.provost(&["answer", asked["run_id"].as_str().unwrap(), "B"]).exits(0);
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project(&served, path);
     let prd = project.post("/generate-prd", &json!({}), 200);
     assert!(prd["prd"].as_str().unwrap().contains("Which colour? **Blue**"), "{prd}");
@@ -78,7 +84,7 @@ fn a_question_outlives_the_server_and_is_answered_from_the_command_line() {
 #[test]
 fn a_simulation_that_the_server_died_on_goes_on_with_its_rehearsal() {
     let (user, latch) = held_at(1);
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project::create(&served, &json!({"plan": {"tasks": tasks()}}));
     let started = project.post("/start", &json!({"run_kind": "rehearsal"}), 200);
     latch.await_arrivals(1);
@@ -86,7 +92,7 @@ fn a_simulation_that_the_server_died_on_goes_on_with_its_rehearsal() {
     drop(served);
     latch.open();
 
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project(&served, path);
     assert_eq!(project.post("/simulate", &json!({}), 200)["run_id"], started["run_id"]);
     // What was rehearsed on another commit says too little.
@@ -97,7 +103,7 @@ fn a_simulation_that_the_server_died_on_goes_on_with_its_rehearsal() {
 #[test]
 fn no_request_but_an_answer_takes_the_planner_past_its_cap() {
     let user = with_planner(vec![submit()]);
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project::create(&served, &json!({"name": "Greet", "budget_usd": 0.0001}));
     assert_eq!(project.post("/clarify", &json!({}), 200)["questions"][0]["kind"], "budget");
     for route in ["/clarify/finalize", "/generate-prd", "/estimate", "/simulate", "/start"] {
@@ -125,7 +131,7 @@ fn a_planner_that_fails_is_paid_for_and_tried_again() {
         true => submit(),
         false => Reply::text("I have no plan."),
     });
-    let served = Served::by(&user);
+    let served = serve(&user);
     let project = Project::create(&served, &json!({"name": "Greet"}));
     let refusal = project.post("/estimate", &json!({}), 409).to_string();
     assert!(refusal.contains("the plan is refused"), "{refusal}");
@@ -141,7 +147,7 @@ fn a_planner_that_fails_is_paid_for_and_tried_again() {
 #[test]
 fn a_replay_starts_from_the_old_commit_and_a_hotfix_from_the_new() {
     let user = owner(&[]);
-    let served = Served::by(&user);
+    let served = serve(&user);
     let new = json!({"plan": {"tasks": [{"id": "a", "goal": "Greet"}]}, "command": "echo hi > shared.txt"});
     let project = Project::create(&served, &new);
     let run = |kind| {
@@ -163,7 +169,7 @@ fn a_replay_starts_from_the_old_commit_and_a_hotfix_from_the_new() {
 fn a_change_of_lane_is_listed_with_its_author() {
     let wish = Reply::tool("change_class", json!({"class": "one_off", "reason": "A typo."}));
     let user = owner(&[]).with_replies(vec![wish, Reply::text("Done.")]);
-    let served = Served::by(&user);
+    let served = serve(&user);
     let plan = json!({"tasks": [{"id": "look", "goal": "Look", "lane": "audit"}]});
     let project = Project::create(&served, &json!({"plan": plan}));
     let refusal = project.post("/simulate", &json!({}), 409);
