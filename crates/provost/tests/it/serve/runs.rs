@@ -208,7 +208,7 @@ fn a_bad_request_is_named_and_starts_nothing() {
         (json!({"task": "a", "lane": "Nowhere"}), 422, "Nowhere"),
         (json!({"task": "a", "trust": true}), 422, "unknown field `trust`"),
         (json!({"task": "a", "repository": "/etc"}), 403, "no repository"),
-        (json!({"plan": cycle}), 422, "`a`"),
+        (json!({"plan": cycle}), 422, "in a cycle"),
         (json!({"plan": "plan.json"}), 422, "plan"),
     ] {
         let refused = served.post("/api/runs", &body).is(status).text;
