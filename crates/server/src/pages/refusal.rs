@@ -27,8 +27,9 @@ pub(crate) async fn as_page(request: Request, next: Next) -> Response {
         _ => Page::new(problem.title, Section::Runs, failure(problem)).sealed(true),
     };
     let (mut parts, _) = response.into_parts();
-    let policy = HeaderValue::try_from(sealed_policy() + "; frame-ancestors 'none'");
-    parts.headers.extend(policy.map(|policy| (header::CONTENT_SECURITY_POLICY, policy)));
+    if let Ok(policy) = HeaderValue::try_from(sealed_policy() + "; frame-ancestors 'none'") {
+        parts.headers.insert(header::CONTENT_SECURITY_POLICY, policy);
+    }
     parts
         .headers
         .insert(header::CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));

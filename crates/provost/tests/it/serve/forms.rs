@@ -58,7 +58,11 @@ fn a_browser_is_refused_with_a_page() {
     let served = Served::by(&user);
     let sign_in = page(&served, "wrong", "/").is(401);
     assert!(sign_in.text.contains("<h1>Sign in"));
-    assert!(sign_in.header("content-security-policy").starts_with("default-src 'none'"));
+    assert!(
+        sign_in
+            .header("content-security-policy")
+            .starts_with("default-src 'none'; style-src 'sha256-")
+    );
     for (path, status) in
         [("/runs/nothing", 404), ("/?status=odd", 422), ("/?days=-1", 422), ("/assets/x", 404)]
     {

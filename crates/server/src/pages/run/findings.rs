@@ -27,7 +27,7 @@ impl View<'_> {
             @if found.risks.is_empty() { p.faint { "No risk showed." } }
             @for risk in &found.risks {
                 p {
-                    (badge(Tone::Wary, spaced(&risk.kind))) " "
+                    (badge(Tone::Wary, spaced(risk.kind))) " "
                     @for task in &risk.tasks { code { (text(task)) } " " }
                     (text(&risk.text))
                 }
