@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::money::Usd;
 
-/// When it is thinned, it keeps a point for each such part of the spend.
-const PARTS: u64 = 128;
+/// Thinning leaves no step higher than such a part of the spend, but for that of one call.
+const PARTS: u64 = 100;
 
 /// The spend after each call, with the time that the run had worked by then.
 #[derive(Debug, Clone, Default)]
@@ -14,11 +14,20 @@ pub struct Curve(Vec<(Duration, Usd)>);
 impl Curve {
     pub(crate) fn add(&mut self, worked: Duration, cost: Usd) {
         let spent = self.0.last().map_or(cost, |(_, before)| *before + cost);
-        if self.0.len() as u64 > 2 * PARTS {
-            let part = spent.nanos().div_ceil(PARTS).max(1);
-            self.0.dedup_by_key(|(_, spent)| spent.nanos() / part);
+        if self.0.len() as u64 >= 3 * PARTS {
+            self.thin(Usd::from_nanos(spent.nanos().div_ceil(PARTS)));
         }
         self.0.push((worked, spent));
+    }
+
+    /// Drops each point whose neighbours are at most `step` apart.
+    fn thin(&mut self, step: Usd) {
+        for point in std::mem::take(&mut self.0) {
+            if matches!(self.0[..], [.., (_, before), _] if point.1 - before <= step) {
+                self.0.pop();
+            }
+            self.0.push(point);
+        }
     }
 
     /// Its points, oldest first. The last one is exact.
@@ -36,9 +45,9 @@ mod tests {
         let mut curve = Curve::default();
         (1..=100_000).for_each(|call| curve.add(Duration::from_secs(call), Usd::from_nanos(1000)));
         let points = curve.points();
-        assert!(points.len() <= 257, "{}", points.len());
+        assert!(points.len() <= 300, "{}", points.len());
         assert_eq!(points.last().unwrap().1.nanos(), 100_000_000);
         assert!(points.iter().all(|(time, spent)| time.as_secs() * 1000 == spent.nanos()));
-        assert!(points.windows(2).all(|pair| (pair[1].0 - pair[0].0).as_secs() < 3000));
+        assert!(points.windows(2).all(|pair| (pair[1].0 - pair[0].0).as_secs() <= 1000));
     }
 }
