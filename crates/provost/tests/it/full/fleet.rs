@@ -72,7 +72,10 @@ fn each_lane_goes_to_its_workers_and_temporal_sees_only_ids() {
     user.provost(&["verify", "last"]).exits(0);
 
     let histories = team.histories();
-    assert!(histories.contains(&format!(r#""run":{}"#, run["run_id"])), "{histories}");
+    assert!(
+        histories.contains(&format!("input[0].run: {}", run["run_id"].as_str().unwrap())),
+        "{histories}"
+    );
     for private in ["confidential", crate::user::KEY, Postgres::PASSWORD, "/tmp"] {
         assert!(!histories.contains(private), "{private} in {histories}");
     }
@@ -161,6 +164,6 @@ fn a_ledger_moves_to_postgres_and_its_runs_go_on_verifying() {
     fs::remove_file(user.home().join("ledger.db")).unwrap();
     assert_eq!(read(&user), before);
     user.provost(&["verify", "last"]).exits(0);
-    user.json(&["run", "--continue", "last", &goal("echo b > b")], 0);
+    user.json(&["run", &goal("echo b > b"), "--budget", "100"], 0);
     user.provost(&["audit"]).exits(0);
 }
