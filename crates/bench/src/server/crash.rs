@@ -1,10 +1,13 @@
 //! Kills the server while clients write, and looks for every write that it had acknowledged.
 
 use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
-use provost_core::Result;
+use provost_core::{Error, Result};
 use serde_json::{Value, json};
 
 use super::client::{Client, Site};
@@ -13,6 +16,9 @@ use crate::table::{Table, Target};
 
 /// One of them starts runs, and the others leave words for a run that is at work.
 const WRITERS: usize = 8;
+
+/// A server is killed once it has acknowledged about this many writes.
+const WRITES_A_LIFE: Range<u32> = 30..90;
 
 /// One request, whose key is also what it writes.
 struct Write {
@@ -32,13 +38,22 @@ pub(super) fn measure(rig: &Rig, kills: u32) -> Result<Table> {
     let (idler, mut writes) = (served.start_idler("idler")?, Vec::new());
     for kill in 0..kills {
         let (client, idler) = (served.client, &idler);
-        thread::scope(|scope| {
-            let write = |writer| scope.spawn(move || write_on(client, idler, kill, writer));
+        let (done, enough) = (&AtomicU32::new(0), fastrand::u32(WRITES_A_LIFE));
+        let was_refused = thread::scope(|scope| {
+            let write = |writer| scope.spawn(move || write_on(client, idler, (kill, writer), done));
             let writers: Vec<_> = (0..WRITERS).map(write).collect();
-            thread::sleep(Duration::from_millis(fastrand::u64(500..2000)));
+            let has_failed = || writers.iter().any(|writer| writer.is_finished());
+            while done.load(Relaxed) < enough && !has_failed() {
+                thread::sleep(Duration::from_millis(5));
+            }
+            let was_refused = has_failed();
             drop(served);
             writes.extend(writers.into_iter().flat_map(|writer| writer.join()).flatten());
+            was_refused
         });
+        if was_refused {
+            return Err(Error::machine("a write failed before the server was killed"));
+        }
         served = site.serve()?;
         served.get("/health")?;
     }
@@ -74,18 +89,16 @@ pub(super) fn measure(rig: &Rig, kills: u32) -> Result<Table> {
         let cells = [found, among].map(|count| count.to_string());
         table.figure(name, cells, Target::AtMost(0.0), found as f64);
     }
-    let count = acknowledged.to_string();
-    table.figure(
-        "acknowledged writes",
-        [count, String::new()],
-        Target::AtLeast(1.0),
-        acknowledged as f64,
-    );
     Ok(table)
 }
 
-/// Writes until a request fails.
-fn write_on(client: Client, idler: &str, kill: u32, writer: usize) -> Vec<Write> {
+/// Writes until a request fails, and counts what is `done`.
+fn write_on(
+    client: Client,
+    idler: &str,
+    (kill, writer): (u32, usize),
+    done: &AtomicU32,
+) -> Vec<Write> {
     let mut writes: Vec<Write> = Vec::new();
     while writes.last().is_none_or(|write| write.is_acknowledged) {
         let key = format!("write-{kill}-{writer}-{}", writes.len());
@@ -94,6 +107,7 @@ fn write_on(client: Client, idler: &str, kill: u32, writer: usize) -> Vec<Write>
             _ => (format!("{idler}/tell"), json!({ "text": key })),
         };
         let is_acknowledged = client.post(&path, &key, &body).is_ok();
+        done.fetch_add(is_acknowledged.into(), Relaxed);
         writes.push(Write { path, key, body, is_acknowledged });
     }
     writes
