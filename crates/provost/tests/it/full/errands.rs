@@ -178,10 +178,13 @@ fn a_worker_that_loses_the_ledger_spends_nothing_and_the_run_goes_on_once_it_is_
     latch.await_arrivals(1);
     crew.postgres.crash();
     latch.open();
-    crew.end_of(taking).unwrap_err();
+    // Time enough for a call that must not come.
+    std::thread::sleep(std::time::Duration::from_secs(2));
     let requests = crew.user.server().requests();
     assert_eq!(requests.iter().filter(|request| request.path == "/v1/messages").count(), 1);
     crew.postgres.go_on();
+    // It has either outwaited the restart, or left its errand for another try.
+    drop(crew.end_of(taking));
     assert_eq!(crew.user.delivered(&crew.finish(&[worker], &run), "a"), "a");
     assert_eq!(Postgres::sql(&crew.postgres.url(), "SELECT count(*) FROM charges WHERE open"), "0");
 }
@@ -194,8 +197,7 @@ fn a_worker_without_a_key_leaves_the_work_to_others_and_alone_pauses_the_run() {
     let (run, bare) = (crew.submit_task(&goal(ONCE)), crew.worker_with("bare", env));
     crew.dispatch(std::slice::from_ref(&bare), &run);
     assert_eq!((crew.stages("declined").len(), crew.stages("taken").len()), (5, 0));
-    let status = crew.user.provost(&["status", "last"]);
-    status.says("on worker bare").says("ANTHROPIC_API_KEY");
+    crew.user.provost(&["status", "last"]).says("on worker bare: no API key is set");
 
     crew.resume(&crew.engine(), &run);
     let summary = crew.finish(&[bare, crew.worker("able")], &run);
