@@ -148,9 +148,12 @@ impl Subject {
                 div.stack {
                     div.crumbs {
                         a href=(run_url(self.run())) { "Run " (text(self.run())) }
-                        span { "task " code { (clip(&self.task, 60)) } }
+                        code title="The task" { (clip(&self.task, 60)) }
                         @if let Some(card) = card { span { (clip(&card.lane, 40)) } }
                         (time(*began))
+                        @if let workers @ [_, ..] = state.fleet.workers_of(&self.task) {
+                            span { "its task's workers: " (clip(workers.join(", "), 200)) }
+                        }
                     }
                     h1 { (clip(goal, 160)) }
                     div.row { strong { "Attempt " (number) " of " (attempts.len()) } (badge(tone, verdict)) }

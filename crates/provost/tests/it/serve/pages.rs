@@ -24,7 +24,9 @@ pub(crate) fn two_attempts() -> (User, Value) {
                 "echo wrong > answer; seq 100 130; printf '\\033[31m%s\\033[0m\\n' '{HOSTILE}'"
             )),
             (true, _) => Reply::text("All tests pass."),
-            (false, turn) if turn % 2 == 0 => shell("echo right > answer"),
+            (false, _) if request.last_text().contains("test_pass_rate") => {
+                shell("echo right > answer")
+            }
             (false, _) => Reply::text("Done."),
         };
         reply.usage(20_000, 900)
@@ -99,7 +101,8 @@ fn each_attempt_shows_its_own_work_and_operations_sums_them_up() {
     }
     served.get(&format!("{first}?kind=odd")).is(422);
 
-    let refused = user.json(&["run", "Miss", "--command=echo 1 > a", "--test=false"], 1);
+    let refused =
+        user.json(&["run", "Miss", "--command=echo 1 > a", "--test=false", "--attempts=1"], 1);
     let operations = page("/operations");
     let spend = provost_core::money::Usd::from_nanos(
         (run["spend_usd"].as_f64().unwrap() * 1e9).round() as u64,

@@ -93,7 +93,11 @@ impl Row {
                 ..Self::new(at, "claim", format!("“{}”", found.claim))
             },
             What::Event(event) => {
-                let (weight, row) = Self::of_event(at, &event, actor);
+                let (weight, mut row) = Self::of_event(at, &event, actor);
+                // Its last words have a place of their own.
+                if matches!(*event, Event::AttemptEnded { cut_short: None, .. }) {
+                    "the agent finished".clone_into(&mut row.head);
+                }
                 is_told(&event, weight, actor).then_some(row)?
             }
         };

@@ -42,8 +42,8 @@ pub(super) struct Teller {
 struct Story {
     teller: Teller,
     rows: Vec<Row>,
-    /// Whether the last row is a command of the built-in agent's, whose output is yet to come.
-    awaits_output: bool,
+    /// Whether the last row is a command of the built-in agent's, whose tool has yet to return.
+    is_in_command: bool,
 }
 
 type Kept = ((RunId, TaskId, u32, Timestamp), Arc<tokio::sync::Mutex<Story>>);
@@ -84,19 +84,24 @@ impl Teller {
 impl Story {
     fn add(&mut self, moment: Moment, is_builtin: bool) {
         if let What::Event(event) = &moment.what
-            && let Event::Activity(Activity::Output { text, bytes }) = &**event
-            && std::mem::take(&mut self.awaits_output)
-            && let Some(command) = self.rows.last_mut()
+            && let Event::Activity(activity) = &**event
+            && let Some(command) = self.rows.last_mut().filter(|_| self.is_in_command)
         {
-            command.output = (*bytes > 0).then(|| (moment.at.seq, text.clone()));
-            return;
+            match activity {
+                Activity::Output { text, bytes } => {
+                    return command.output = (*bytes > 0).then(|| (moment.at.seq, text.clone()));
+                }
+                // The command's row says how it ended.
+                Activity::ToolResult { .. } => return self.is_in_command = false,
+                _ => {}
+            }
         }
         // Any other agent's output is that of all its commands.
         let is_own = is_builtin && moment.actor == Actor::Agent;
-        let awaits_output = is_own && matches!(moment.what, What::Command(_));
+        let is_in_command = is_own && matches!(moment.what, What::Command(_));
         if let Some(row) = Row::of_moment(moment) {
             self.rows.push(row);
-            self.awaits_output = awaits_output;
+            self.is_in_command = is_in_command;
         }
     }
 }

@@ -24,7 +24,7 @@ fn a_lead_searches_an_attempt_plays_it_back_and_audits_the_runs() {
     browser.inspect("attempt-search");
 
     browser.press("Terminal");
-    browser.sees(".screen .f1", HOSTILE);
+    browser.sees(".screen .f1:not(.bold)", HOSTILE);
     browser.inspect("terminal");
     // The Home key.
     browser.type_in("#player input", "\u{e011}");
@@ -36,7 +36,7 @@ fn a_lead_searches_an_attempt_plays_it_back_and_audits_the_runs() {
     browser.sees("#what-was-checked", run["commit"].as_str().unwrap());
     browser.inspect("record");
 
-    user.json(&["run", "Miss", "--command=echo 1 > a", "--test=false"], 1);
+    user.json(&["run", "Miss", "--command=echo 1 > a", "--test=false", "--attempts=1"], 1);
     browser.press("Operations");
     browser.press("Audit now");
     browser.sees("#nightly-audit", "2 runs");
