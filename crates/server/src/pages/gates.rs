@@ -15,7 +15,7 @@ pub(super) fn kpis(kpis: &[Kpi]) -> Markup {
                 li {
                     (mark(Mark::of(kpi)))
                     code.name { (text(&kpi.name)) }
-                    span.measure { (value(kpi)) " " span.faint { (bound(kpi)) } }
+                    span.measure { b { (value(kpi)) } " " span.faint { "needs " (bound(kpi)) } }
                     div.detail {
                         (text(&kpi.detail))
                         @if !kpi.evidence.is_empty() {

@@ -130,9 +130,9 @@ impl View<'_> {
             (self.head())
             @if let Some(error) = &self.run.error { div #error { (alert(&error.clone().into())) } }
             (self.questions())
+            (self.proposal())
             (self.figures())
             @if !panels.is_empty() { div.columns.wide[is_wide == Some(true)] #panels { @for panel in panels { (panel) } } }
-            (self.proposal())
             (self.rehearsal())
             (self.tasks())
             (self.evidence())

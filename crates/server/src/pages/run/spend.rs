@@ -26,7 +26,7 @@ impl View<'_> {
         let cap = match (run.agent.own_login(), run.cap_usd) {
             (Some(terms), _) => terms.caveat(),
             (_, Some(cap)) if run.unmeasured_usd > Usd::ZERO => {
-                format!("of {cap}; {} is reserved", run.unmeasured_usd)
+                format!("of {cap}; {} reserved", run.unmeasured_usd)
             }
             (_, Some(cap)) => format!("of a {cap} cap"),
             (_, None) => "no cap".to_owned(),
@@ -38,7 +38,7 @@ impl View<'_> {
         );
         html! {
             dl.figures #figures {
-                (figure("Spent", run.spend_usd, cap))
+                (figure(if run.unmeasured_usd > Usd::ZERO { "Spent or reserved" } else { "Spent" }, run.spend_usd, cap))
                 @if let Some(band) = self.band() {
                     (figure("Heading for", dollars(band.median), match run.runway.projected_overrun_pct {
                         Some(over) if over > 0.0 => format!("{:.0}% over the cap", over.ceil()),
@@ -59,10 +59,13 @@ impl View<'_> {
         runway::band(self.state, Level::default()).filter(|band| band.high > 0.0)
     }
 
-    /// None where there is no money to show.
+    /// None where the figures say it all.
     pub(super) fn spend_plot(&self) -> Option<Markup> {
         let (spent, band) = (f64::from(self.state.spend.settled), self.band());
-        self.run.spend_usd.usd().filter(|_| spent > 0.0 || band.is_some())?;
+        self.run
+            .spend_usd
+            .usd()
+            .filter(|_| (spent > 0.0 && self.run.calls > 1) || band.is_some())?;
         let cap = self.run.cap_usd.map(f64::from);
         // With little history a band is very wide, and is cut off at the top.
         let room = |band: Interval| band.high.min(1.5 * band.median.max(cap.unwrap_or(0.0)));
@@ -99,7 +102,7 @@ impl View<'_> {
                         (Level::default()) " band: " (dollars(band.low)) " to " (dollars(band.high))
                     }
                 }
-                @if let (Some(cap), None) = (cap, drawn_cap) { li.bad { "The cap of " (dollars(cap)) " is far above" } }
+                @if let (Some(cap), None) = (cap, drawn_cap) { li.bare { "The cap of " (dollars(cap)) " is far above" } }
             }
             (self.lanes())
         };
@@ -138,6 +141,9 @@ impl View<'_> {
 /// A round amount, with no more places than it has.
 fn tick(amount: f64) -> String {
     match Usd::try_from(amount) {
+        Ok(_) if (0.0001..0.1).contains(&amount) => {
+            dollars(amount).trim_end_matches('0').to_owned()
+        }
         Ok(amount) => amount.to_string().trim_end_matches(".00").to_owned(),
         Err(_) => dollars(amount),
     }

@@ -108,7 +108,7 @@ impl View<'_> {
                 input type="hidden" name="question" value=(question.id);
                 @if action.is_some() && !matches!(question.kind, Kind::Budget | Kind::Runway) {
                     // In a field of one line, Enter would choose the first option.
-                    textarea name="text" rows="1" aria-label="Words of your own" placeholder="Words of your own, sent with the answer (optional)" {}
+                    textarea name="text" rows="1" aria-label="Words of your own" placeholder="Words of your own (optional)" {}
                 }
                 div.row {
                     @for option in &question.options {

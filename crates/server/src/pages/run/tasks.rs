@@ -5,12 +5,13 @@ use provost_core::plan::Task;
 use provost_core::status::TaskStatus;
 use provost_core::summary::TaskSummary;
 use provost_core::words::count;
+use provost_core::words::kpi::Mark;
 use provost_core::words::run::unstarted;
 
 use super::View;
 use crate::pages::estimate::estimate;
 use crate::pages::gates::kpis;
-use crate::pages::parts::{attempt_url, card, clip, run_url, task_badge, text};
+use crate::pages::parts::{attempt_url, card, clip, run_url, spaced, task_badge, text};
 
 /// The most tasks that are listed, unless the reader asks for all.
 const MOST_LISTED: usize = 200;
@@ -69,7 +70,7 @@ impl View<'_> {
                             dt { "Reused from" } dd { a href=[self.link(run_url(rehearsal))] { code { (rehearsal) } } }
                         }
                         @for words in self.state.told(&task.task_id) { dt { "Was told" } dd.words { (text(words)) } }
-                        @if task.report.is_none() && !state.summary.trim().is_empty() {
+                        @if task.report.is_none() && !self.state.lane(state).plans() && !state.summary.trim().is_empty() {
                             dt { "Its agent says" } dd.words { (text(state.summary.trim())) }
                         }
                     }
@@ -97,9 +98,9 @@ impl View<'_> {
         };
         let cards = html! {
             @for task in plan.tasks() {
-                div.items {
+                div.proposed {
                     p.words { code { (text(&task.id)) } " " (text(task.goal.trim())) }
-                    dl.facts { (terms(task)) }
+                    dl { (terms(task)) }
                 }
             }
             @if let Some(prd) = &planning.prd { details { summary { "Its PRD" } pre { (text(prd.trim())) } } }
@@ -116,10 +117,11 @@ impl View<'_> {
 /// Its step, its gates and its spend, in a few words.
 fn standing(task: &TaskSummary) -> String {
     let passed = task.kpis.iter().filter(|kpi| kpi.pass).count();
+    let judged = task.kpis.iter().filter(|kpi| Mark::of(kpi) != Mark::NotMeasured).count();
     let parts = [
-        task.step.as_ref().map(|step| clip(step, 24)),
+        task.step.as_ref().map(|step| format!("at {}", clip(spaced(step), 24))),
         (task.attempts > 1).then(|| count(task.attempts, "attempt")),
-        (!task.kpis.is_empty()).then(|| format!("{passed}/{} KPIs", task.kpis.len())),
+        (judged > 0).then(|| format!("{passed}/{judged} KPIs")),
         (task.attempts > 0).then(|| task.spend_usd.to_string()),
     ];
     Vec::from_iter(parts.into_iter().flatten()).join(" · ")
@@ -128,17 +130,19 @@ fn standing(task: &TaskSummary) -> String {
 /// What a task is held to, as rows of a list of facts.
 fn terms(task: &Task) -> Markup {
     let needs: Vec<_> = task.deps.iter().map(|id| id.as_str()).collect();
+    let globs = task.scope.globs().iter().filter(|glob| !task.creates.contains(glob));
+    let changes: Vec<_> = globs.map(String::as_str).collect();
     let lists = [
         ("Lane", task.lane.to_string()),
         ("After", needs.join(", ")),
-        ("May change", task.scope.globs().join(", ")),
+        ("May change", changes.join(", ")),
         ("Adds", task.creates.join(", ")),
         ("Done when", task.acceptance.join("\n")),
         ("Tests", task.tests.join(", ")),
     ];
     html! {
         @for (name, list) in lists.iter().filter(|(_, list)| !list.is_empty()) {
-            dt { (name) } dd.words { (text(list)) }
+            div { dt { (name) } dd.words { (text(list)) } }
         }
     }
 }

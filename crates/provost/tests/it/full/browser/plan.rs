@@ -21,7 +21,7 @@ const TASKS: [(&str, &str, &[&str]); 6] = [
 ];
 
 /// It fails once the last task has done its work.
-const TEST: &str = "if [ -e describe.sh ]; then echo 'not ok 1 - describes_utc'; exit 1; fi\n\
+const TEST: &str = "echo 1..1; if [ -e describe.sh ]; then echo 'not ok 1 - describes_utc'; exit 1; fi\n\
                     echo 'ok 1 - describes_utc'\n";
 
 fn model(request: &Request) -> Reply {
