@@ -187,7 +187,12 @@ impl Taking<'_> {
     async fn watch(&self, run: &Run, fence: &Fence) -> Infallible {
         let mut wind_down = WindDown::default();
         loop {
-            tokio::time::sleep(GLANCE).await;
+            tokio::select! {
+                () = tokio::time::sleep(GLANCE) => {}
+                () = self.drain.cancelled(), if !run.winding_down.is_cancelled() => {
+                    run.winding_down.cancel();
+                }
+            }
             let seen = self.post.glance(|fold| {
                 let mut calls = fold.state.spend.open.values();
                 let is_lost = fold.seq >= fence.number && !fence.holds(&fold.state);

@@ -3,6 +3,7 @@
 
 mod crew;
 mod steering;
+mod travel;
 
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -13,7 +14,7 @@ use serde_json::json;
 
 use self::crew::Crew;
 use crate::stage::{Latch, each, goal, held_at, obey, owner, plan, statuses, task};
-use crate::user::{Running, until};
+use crate::user::{Running, shell, until};
 
 /// A line whose file shows how often it has run.
 const ONCE: &str = "echo a >> a";
@@ -127,6 +128,7 @@ fn a_worker_that_was_taken_over_from_can_neither_spend_nor_deliver() {
     assert_eq!(each(&receipts, "worker"), "slow slow quick quick");
     assert_eq!(receipts[1]["cost_usd"], crew.user.events("model_call")[1]["reserved_usd"]);
     crew.user.provost(&["log", "last"]).says("worker quick takes over from slow");
+    crew.user.provost(&["replay", "last"]).exits(0);
     crew.user.provost(&["audit"]).exits(0);
 }
 
@@ -151,7 +153,7 @@ fn a_draining_worker_ships_its_work_and_another_goes_on_without_buying_it_again(
     let crew = Crew::of(owner(&[]).with_model(move |request| match request.turn() {
         1 => {
             held.pass();
-            crate::user::shell("sleep 1")
+            shell("sleep 1")
         }
         _ => obey(request),
     }));
@@ -168,6 +170,28 @@ fn a_draining_worker_ships_its_work_and_another_goes_on_without_buying_it_again(
     assert_eq!(crew.user.delivered(&summary, "a"), "a");
     assert_eq!((&summary["calls"], &summary["unmeasured_usd"]), (&json!(3), &json!(0.0)));
     assert_eq!(summary["tasks"][0]["workers"], json!(["leaving", "staying"]));
+}
+
+#[test]
+fn an_attempt_that_comes_back_to_its_worker_finds_its_workspace() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let crew = Crew::of(owner(&[]).with_model(move |request| match request.turn() {
+        1 => {
+            held.pass();
+            shell("sleep 1")
+        }
+        2 => shell("cp ~/mark a"),
+        _ => obey(request),
+    }));
+    let (run, worker) = (crew.submit_task(&goal("echo kept > ~/mark")), crew.worker("one"));
+    let taking = crew.give(&worker, &crew.errand(&worker, &run));
+    latch.await_arrivals(1);
+    taking.drain.cancel();
+    latch.open();
+    crew.end_of(taking).unwrap();
+    assert_eq!(crew.user.events("checkpoint").len(), 1);
+    assert_eq!(crew.user.delivered(&crew.finish(&[worker], &run), "a"), "kept");
 }
 
 #[test]
