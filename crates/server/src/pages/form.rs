@@ -1,6 +1,7 @@
 //! What a page's forms send.
 
 use std::fmt::Display;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use axum::extract::{FromRequest, Request};
@@ -45,4 +46,10 @@ pub(super) fn filled(field: &str) -> Option<String> {
 pub(super) fn parsed<T: FromStr<Err: Display>>(label: &str, field: &str) -> Reply<Option<T>> {
     let value = filled(field).map(|text| text.parse()).transpose();
     value.map_err(|why| Problem::unprocessable(format!("{label}: {why}")))
+}
+
+/// The same for a count.
+pub(super) fn counted(label: &str, field: &str) -> Reply<Option<NonZeroU32>> {
+    let wrong = |_| Problem::unprocessable(format!("{label}: expected a whole number from 1"));
+    parsed(label, field).map_err(wrong)
 }

@@ -13,7 +13,7 @@ use provost_core::words::run::{extent, goal};
 use provost_ledger::RunRow;
 use serde::Deserialize;
 
-use super::form::{filled, parsed};
+use super::form::{counted, filled};
 use super::frame::{Page, Section};
 use super::parts::{Tone, badge, clip, empty, encoded, run_badge, run_url, table, text, time};
 use crate::app::{App, Shared};
@@ -92,8 +92,8 @@ impl Filters {
         if !STATUSES.iter().any(|(value, _)| *value == self.status) {
             return Err(Problem::unprocessable(format!("there is no status `{}`", self.status)));
         }
-        let age = parsed::<u16>("days", &self.days)?;
-        let age = age.map(|days| SignedDuration::from_hours(24 * i64::from(days)));
+        let age = counted("days", &self.days)?;
+        let age = age.map(|days| SignedDuration::from_hours(24 * i64::from(days.get())));
         let mut rows = app.runs().await?;
         if let Some(before) = filled(&self.before) {
             let before = app.find(&before).await?;

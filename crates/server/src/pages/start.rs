@@ -11,7 +11,7 @@ use provost_formats::Source;
 use serde::Deserialize;
 
 use super::estimate::estimate;
-use super::form::{Form, FormKey, filled, parsed};
+use super::form::{Form, FormKey, counted, filled, parsed};
 use super::frame::{Page, Section};
 use super::parts::{empty, run_url, sentence, text};
 use super::refusal::alert;
@@ -105,8 +105,8 @@ impl Draft {
             scope: self.scope.lines().filter_map(filled).collect(),
             base: filled(&self.base),
             branch: filled(&self.branch),
-            attempts: parsed("Attempts", &self.attempts)?,
-            jobs: parsed("Tasks side by side", &self.jobs)?,
+            attempts: counted("Attempts", &self.attempts)?,
+            jobs: counted("Tasks side by side", &self.jobs)?,
             timeout: filled(&self.timeout),
             ..Order::default()
         };

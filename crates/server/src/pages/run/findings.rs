@@ -2,13 +2,15 @@
 
 use maud::{Markup, html};
 use provost_core::evidence::{Standing, TaskAssessment, Verdict};
+use provost_core::id::TaskId;
+use provost_core::planning;
 use provost_core::review::Overruled;
 use provost_core::words::count;
 use provost_core::words::estimate::{dollars, range};
 
 use super::View;
 use crate::pages::estimate::estimate;
-use crate::pages::parts::{Tone, badge, card, prose, run_url, sentence, spaced, text};
+use crate::pages::parts::{Tone, attempt_url, badge, card, prose, run_url, sentence, spaced, text};
 
 impl View<'_> {
     pub(super) fn rehearsal(&self) -> Markup {
@@ -99,6 +101,10 @@ impl View<'_> {
                 dt { "Agent" } dd { (text(run.agent.subject())) @if let Some(model) = run.agent.model() { " on " (text(model)) } }
                 @if let Some(it) = &run.follows {
                     dt { "Follows" } dd { a href=[self.link(run_url(&it.run_id))] { code { (it.run_id) } } }
+                }
+                @if let Some(it) = run.planning.as_ref().filter(|it| it.plan_sha256.is_some()) {
+                    @let url = attempt_url(&run.run_id, &TaskId::new(planning::TASK), 1);
+                    dt { "Planned by" } dd { a href=[self.link(url)] { (text(&it.model)) } ", for " (it.spend_usd) }
                 }
                 @if let Some(name) = run.planning.as_ref().and_then(|it| it.approved_by.as_ref()) {
                     dt { "Approved by" } dd { (text(name)) }
