@@ -72,7 +72,8 @@ fn events(stream: &str) -> Vec<Value> {
 fn a_run_is_started_followed_answered_from_either_side_and_read() {
     let user = asker();
     let served = Served::by(&user);
-    let estimate = served.post("/api/runs/estimate", &order("")).is(200).json();
+    let estimate = served.post("/api/runs/estimate", &json!({"task": "Fix it"})).is(200).json();
+    assert_eq!(estimate["cap_usd"], 100.0, "the budget in the server's environment");
     assert!(estimate["cost_usd"]["median"].as_f64().unwrap() > 0.0);
     let path = served.start(&order(""));
     let stream = std::thread::scope(|scope| {
@@ -193,7 +194,8 @@ fn a_plan_runs_and_work_that_needs_review_is_accepted() {
 
 #[test]
 fn a_bad_request_is_named_and_starts_nothing() {
-    let user = asker();
+    let mut user = asker();
+    user.env.remove("PROVOST_BUDGET");
     let served = Served::by(&user);
     let cycle = json!({"tasks": [{"id": "a", "goal": "One", "deps": ["a"]}]});
     for (body, status, words) in [

@@ -75,8 +75,9 @@ pub(crate) struct Order {
 
 impl Order {
     /// The same as the engine takes it.
-    pub(crate) fn request(self, app: &App) -> Reply<Request> {
+    pub(crate) fn request(mut self, app: &App) -> Reply<Request> {
         self.check_texts()?;
+        self.fill_from_environment(app)?;
         let dir = app.repositories.named(self.repository.as_deref())?.root.clone();
         let job = match (self.task, self.prd, self.plan) {
             (Some(task), None, None) => Job::Task(task),
@@ -116,6 +117,20 @@ impl Order {
             include_dirty: false,
             branch: self.branch,
         })
+    }
+
+    /// The server's environment stands between an order and the settings, as it does for a flag.
+    fn fill_from_environment(&mut self, app: &App) -> Result<()> {
+        let given = |name: &str| app.engine.env().get(name).filter(|it| !it.trim().is_empty());
+        if let (None, Some(budget)) = (self.budget_usd, given("PROVOST_BUDGET")) {
+            let wrong = |why| Error::input(format!("in the server's PROVOST_BUDGET: {why}"));
+            self.budget_usd = Some(budget.parse::<Usd>().map_err(wrong)?);
+        }
+        if self.command.is_none() {
+            self.model = self.model.take().or_else(|| given("PROVOST_MODEL").cloned());
+            self.agent = self.agent.take().or_else(|| given("PROVOST_AGENT").cloned());
+        }
+        Ok(())
     }
 
     /// JSON can hold what no argument of a program can, and these become arguments.
