@@ -192,7 +192,7 @@ fn a_signed_delivery_starts_one_run_and_no_other_does() {
 #[test]
 fn a_slack_thread_starts_a_run_hears_its_question_and_answers_it() {
     let channel = Receiver::answering(&[]);
-    let hooks = "[serve.inbound.chat]\nscheme = 'slack'\nsecret = '<env:HOOK>'\n\
+    let hooks = "[serve.inbound.chat]\nscheme = 'slack'\nbudget = 100\nsecret = '<env:HOOK>'\n\
                  [serve.outbound.channel]\nscheme = 'slack'\nurl = '<env:CHANNEL>'";
     let mut user = with_hooks(asker(), hooks);
     user.set("CHANNEL", &channel.url);
