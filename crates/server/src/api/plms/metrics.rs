@@ -25,7 +25,8 @@ const MOST_RUNS: usize = 10;
 pub(super) struct Detail {
     /// `1` adds the intervals, and the errors of each lane.
     #[serde(default, deserialize_with = "switch")]
-    #[param(value_type = Option<String>, pattern = "^(0|1|true|false)$")]
+    #[param(value_type = Option<String>,
+        pattern = "^\\s*(|0|1|[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Yy][Ee][Ss]|[Nn][Oo]|[Oo][Nn]|[Oo][Ff][Ff])\\s*$")]
     with_ci: bool,
 }
 
