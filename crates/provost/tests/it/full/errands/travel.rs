@@ -1,12 +1,14 @@
 //! How code gets to the workers and back, and how a branch lands.
 
 use std::fs;
+use std::path::PathBuf;
 
 use provost_core::fleet::Contents;
 use provost_core::id::RunId;
 use provost_engine::{Dispatcher, Job, RebaseRequest, Rebasing, Request};
 use provost_formats::settings::Settings;
-use provost_testkit::Repo;
+use provost_scripted::Reply;
+use provost_testkit::{Postgres, Repo};
 use serde_json::{Value, json};
 
 use super::crew::Crew;
@@ -209,4 +211,40 @@ fn no_secret_travels_in_a_bundle() {
     let shipped = shipped(&crew, &run);
     assert!(shipped.contains("old\nkey=[") && shipped.contains("fine"), "{shipped}");
     assert!(!shipped.contains(SECRET) && !shipped.contains("only-at-home"), "{shipped}");
+}
+
+#[test]
+fn a_later_run_adds_little_to_the_ledger() {
+    let crew = Crew::of(owner(&[]).with_model(obey));
+    let repo = &crew.user.repo;
+    let mut noise = crew.user.program("sh");
+    Running::of(noise.args(["-c", "head -c 6M /dev/urandom | split -b 100K"])).wait().exits(0);
+    let stored_after = |change: &str| {
+        repo.write("a", change);
+        repo.commit_all(change);
+        crew.submit_task("Go");
+        let bytes = Postgres::sql(&crew.postgres.url(), "SELECT sum(length(zstd)) FROM chunks");
+        bytes.parse::<u64>().unwrap()
+    };
+    let (first, second) = (stored_after("One"), stored_after("Two"));
+    assert!(first > 6 << 20 && second - first < 100_000, "{first}, then {second}");
+}
+
+#[test]
+fn a_worker_has_a_code_index_and_gc_frees_what_a_dead_one_left() {
+    let user = owner(&[("lib.py", "\n\ndef total():\n    pass\n")]);
+    let ask = Reply::tool("where_defined", json!({"symbol": "total"}));
+    let crew = Crew::of(user.with_replies(vec![ask, shell("echo 1 > a"), Reply::text("Done.")]));
+    let (workers, run) = ([crew.worker("teammate")], crew.submit_task("Go"));
+    let (repository, away) = (crew.user.repo.path(), crew.user.repo.path().with_extension("away"));
+    fs::rename(repository, &away).unwrap();
+    crew.dispatch(&workers, &run);
+    fs::rename(&away, repository).unwrap();
+    assert!(model_read(&crew.user, "lib.py:3"));
+
+    let folders = PathBuf::from(&crew.env_on("teammate")["PROVOST_HOME"]).join("workers");
+    let [alive, dead] = ["0", "1"].map(|number| folders.join(number).join("some-run"));
+    [&alive, &dead].into_iter().try_for_each(fs::create_dir_all).unwrap();
+    teammate(&crew, &crew.user.repo, &["gc"]).exits(0);
+    assert_eq!((alive.exists(), dead.exists()), (true, false));
 }
