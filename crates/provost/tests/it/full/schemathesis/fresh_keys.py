@@ -3,14 +3,21 @@
 import re
 import uuid
 
+import requests
 import schemathesis
 
 KEY = "Idempotency-Key"
 
 
-@schemathesis.hook
-def before_call(context: object, case: schemathesis.Case, kwargs: object) -> None:
+def with_fresh_key(request: requests.PreparedRequest) -> requests.PreparedRequest:
     """A key that is missing or wrong on purpose stays as it is."""
-    key = (case.headers or {}).get(KEY)
+    key = request.headers.get(KEY)
     if isinstance(key, str) and re.fullmatch(r"[!#-~]{1,255}", key):
-        case.headers[KEY] = str(uuid.uuid4())
+        request.headers[KEY] = str(uuid.uuid4())
+    return request
+
+
+@schemathesis.hook
+def before_call(context: object, case: object, kwargs: dict[str, object]) -> None:
+    """A change to the case itself would have it judged anew, as one without a token."""
+    kwargs["auth"] = with_fresh_key
