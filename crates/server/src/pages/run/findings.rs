@@ -138,11 +138,11 @@ fn assessment(task: &TaskAssessment) -> Markup {
                     @if category.pass { (badge(Tone::Good, "pass")) } @else { (badge(Tone::Bad, "gap")) }
                     span.name { (category.name) } span {}
                     div.detail {
-                        @for check in &category.checks {
-                            @if check.standing == Standing::Holds { (text(&check.name)) "  " } @else {
-                                p { strong { (text(&check.name)) } ": " (text(&check.detail)) }
-                                @for fix in &check.fixes { p { "Fix: " (prose(fix)) } }
-                            }
+                        @let (held, lacking): (Vec<_>, Vec<_>) = category.checks.iter().partition(|it| it.standing == Standing::Holds);
+                        (text(Vec::from_iter(held.iter().map(|it| it.name.as_str())).join(", ")))
+                        @for check in lacking {
+                            p { strong { (text(&check.name)) } ": " (text(&check.detail)) }
+                            @for fix in &check.fixes { p { "Fix: " (prose(fix)) } }
                         }
                     }
                 }
