@@ -124,9 +124,10 @@ fn each_attempt_shows_its_own_work_and_operations_sums_them_up() {
         section(&page("/operations"), "nightly-audit")
     };
     says(&audit("a"), &["No fault", "2 runs"], &[]);
+    // The lanes of both runs name it.
     sql(&user, "UPDATE events SET body = replace(body, 'curl', 'true')");
     says(&page(&format!("{first}/record")), &["Does not verify", "was changed"], &["Verified"]);
-    says(&audit("b"), &["1 fault", "was changed", "earlier audit"], &[]);
+    says(&audit("b"), &["2 faults", "was changed", "earlier audit"], &[]);
 }
 
 #[test]
