@@ -128,10 +128,15 @@ impl Taking<'_> {
     fn run_for(&self, claim: &Claim, bay: &Bay) -> (Fence, Arc<Run>) {
         let task = claim.task.as_ref().map(|task| task.card.id.clone());
         let fence = Fence { task, number: claim.fence, lost: self.abort.child_token() };
+        let slots = Slots::starting_at(bay.first());
+        if claim.task.as_ref().is_some_and(|task| task.workspace.is_some()) {
+            // No gate may check out over an attempt that is unfinished.
+            slots.lease(Some(bay.first())).hold();
+        }
         let run = Run {
             spec: Arc::clone(&claim.spec),
             journal: self.post.journal.behind(fence.clone()),
-            slots: Slots::starting_at(bay.first()),
+            slots,
             winding_down: fence.lost.child_token(),
             aborting: fence.lost.child_token(),
             baselines: Arc::default(),
