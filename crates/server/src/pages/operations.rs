@@ -16,6 +16,7 @@ use axum::routing::{get, post};
 use axum::{Extension, Router};
 use maud::{Markup, html};
 use provost_core::Result;
+use provost_core::money::Usd;
 use provost_core::words::count;
 use provost_engine::report::By;
 use serde::Deserialize;
@@ -139,6 +140,11 @@ fn head(app: &Shared, days: u16, repository: Option<&str>) -> Markup {
 /// A run's goal, as a link to its page.
 fn run_link(account: &Account) -> Markup {
     html! { a href=(run_url(&account.run)) title=(text(&account.run)) { (clip(&account.goal, 60)) } }
+}
+
+/// A round amount of dollars on an axis.
+fn tick(dollars: f64) -> String {
+    Usd::from_nanos((dollars * 1e9).round() as u64).to_string()
 }
 
 /// A share of a whole, such as `40%`.

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use maud::{Markup, html};
 use provost_core::money::Usd;
 use provost_core::words::count;
-use provost_core::words::estimate::dollars;
 use provost_engine::report::By;
 
 use super::account::{Account, Charge, Period};
-use super::percent;
+use super::{percent, tick};
 use crate::pages::parts::{self, clip, empty, table};
 use crate::pages::plot::{Plot, Scale};
 
@@ -107,7 +106,7 @@ fn bars(all: &[Series], period: &Period, by: By) -> Plot {
     let dearest = (0..days).map(|day| of_day(day).sum()).fold(0.0, f64::max);
     let description = format!("The cost of each of the last {days} days, by {}", by.word());
     let mut plot =
-        Plot::new(description, Scale::new(0.0, days as f64), Scale::up_to(dearest), dollars);
+        Plot::new(description, Scale::new(0.0, days as f64), Scale::up_to(dearest), tick);
     for (place, day) in period.days.iter().enumerate() {
         let (left, right, mut low) = (place as f64 + 0.12, place as f64 + 0.88, 0.0);
         for (series, cost) in of_day(place).enumerate().filter(|(_, cost)| *cost > 0.0) {

@@ -6,7 +6,7 @@ use provost_core::words::count;
 use provost_core::words::estimate::{dollars, range};
 
 use super::account::{Account, Foresight};
-use super::{percent, run_link};
+use super::{percent, run_link, tick};
 use crate::pages::parts::{self, Tone, badge, empty, table};
 use crate::pages::plot::{Plot, Scale};
 
@@ -76,7 +76,7 @@ fn plot(runs: &[Foreseen<'_>]) -> Plot {
     });
     let description = format!("The estimate and the cost of the last {}", count(runs.len(), "run"));
     let places = Scale::new(0.0, runs.len().max(8) as f64);
-    let mut plot = Plot::new(description, places, Scale::up_to(tops.fold(0.0, f64::max)), dollars);
+    let mut plot = Plot::new(description, places, Scale::up_to(tops.fold(0.0, f64::max)), tick);
     for (place, (account, foresight)) in runs.iter().rev().enumerate() {
         let (Foresight { expected, actual }, middle) = (foresight, place as f64 + 0.5);
         let (left, right, low, high) = (middle - 0.3, middle + 0.3, expected.low, expected.high);
