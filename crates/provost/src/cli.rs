@@ -82,7 +82,11 @@ impl Context {
     }
 
     pub(crate) fn follow(&self, run: &RunArg) -> Result<Follower> {
-        self.engine.follow(&self.find(run)?)
+        let follower = self.engine.follow(&self.find(run)?)?;
+        if let Some(warning) = self.engine.unlanded(&follower) {
+            terminal::err(crate::show::warning(&warning));
+        }
+        Ok(follower)
     }
 
     /// Prints `value` under `--json`, and else `text`.
