@@ -17,7 +17,7 @@ use provost_workspace::{Moved, Repository, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::steps::{diversion, movable_from};
-use crate::{Engine, Fold, home};
+use crate::{Engine, Fold, Follower, home};
 
 /// Some repository has got the work of the run whose id is its key.
 #[derive(Default, Serialize, Deserialize)]
@@ -107,6 +107,15 @@ impl Engine {
         }
         note.map_or(Ok(()), |note| store.publish_note(commit, &note))?;
         mark_landed(&mut ledger, run, false).map(|()| (branch, commit.clone()))
+    }
+
+    /// A warning, if this machine has tried to land the run that `follower` reads, and could not.
+    pub fn unlanded(&self, follower: &Follower) -> Option<Error> {
+        let run = &follower.state().id;
+        self.is_due_here(follower.ledger(), follower.state()).ok()?.then(|| {
+            Error::machine(format!("the branch of run {run} could not be written"))
+                .hint(format!("`provost land {run}` tries again, and says why"))
+        })
     }
 
     /// Whether this machine has yet to land the run.

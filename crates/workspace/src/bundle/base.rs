@@ -14,7 +14,8 @@ use crate::objects::Objects;
 use crate::{Store, disk, git};
 
 /// How many commits of history are tried, until they fit in [`HISTORY_BYTES`].
-const DEPTHS: [usize; 4] = [10_000, 1000, 100, 10];
+/// The gate `echo_cos` reads the last 110 that are no merges.
+const DEPTHS: [usize; 4] = [10_000, 1000, 200, 10];
 
 /// What history may add to a bundle.
 const HISTORY_BYTES: u64 = 32 << 20;

@@ -171,7 +171,7 @@ fn what_workers_lack_is_named() {
     let (crew, workers) = crew(&[(".gitignore", ".venv\n")]);
     let user = &crew.user;
     user.repo.write(".venv/pyvenv.cfg", "");
-    let key = user.home().join("signer");
+    let key = user.repo.path().with_file_name("signer");
     let mut keygen = user.program("ssh-keygen");
     Running::of(keygen.args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key)).wait().exits(0);
     let key = key.to_str().unwrap();
@@ -179,7 +179,7 @@ fn what_workers_lack_is_named() {
         user.repo.git(&[&["config"], &setting[..]].concat());
     }
     crew.finish(&workers, &crew.submit_task(&goal("echo 1 > a")));
-    let shown = user.provost(&["status", "last"]);
+    let shown = user.provost(&["log", "last"]);
     shown.says("ignored folders such as .venv").says("not signed with your key");
 }
 
