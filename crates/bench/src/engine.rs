@@ -45,7 +45,7 @@ enum Target {
 
 /// What each task of a plan does, and whether it depends on the one before.
 #[derive(Clone, Copy, ValueEnum)]
-enum Shape {
+pub(crate) enum Shape {
     EditChained,
     EditIndependent,
     AddChained,
@@ -110,7 +110,7 @@ fn waiting(rig: &Rig, wait: Duration) -> Result<Table> {
 }
 
 /// A model that adds the file which its goal names, and in a second reply says so.
-fn add_file(request: &Request) -> Reply {
+pub(crate) fn add_file(request: &Request) -> Reply {
     if request.turn() > 0 {
         return Reply::text("Added.");
     }
@@ -125,7 +125,7 @@ fn run_shell(rig: &Rig, repository: &Path, shape: Shape, tasks: u32) -> Result<C
 }
 
 /// `provost run` on a plan, still without an agent.
-fn plan_run(rig: &Rig, repository: &Path, shape: Shape, tasks: u32) -> Result<Command> {
+pub(crate) fn plan_run(rig: &Rig, repository: &Path, shape: Shape, tasks: u32) -> Result<Command> {
     let plan = rig.folder()?.join("plan.json");
     let tasks: Vec<_> = (0..tasks).map(|number| shape.task(number)).collect();
     fs::write(&plan, json!({ "tasks": tasks }).to_string()).doing("write a plan")?;
@@ -134,7 +134,7 @@ fn plan_run(rig: &Rig, repository: &Path, shape: Shape, tasks: u32) -> Result<Co
     Ok(command)
 }
 
-fn small_repository(rig: &Rig) -> Result<PathBuf> {
+pub(crate) fn small_repository(rig: &Rig) -> Result<PathBuf> {
     rig.repository((0..FILES).map(old_file))
 }
 

@@ -4,6 +4,7 @@
 mod echo;
 mod engine;
 mod estimate;
+mod fleet;
 mod gates;
 mod gateway;
 mod index;
@@ -54,6 +55,8 @@ enum Benchmark {
     Routing(routing::Options),
     /// The cost of the server's replies and of its clients, and what kill -9 loses
     Server(server::Options),
+    /// What four workers gain over one, and what an attempt costs PostgreSQL and Temporal
+    Fleet(fleet::Options),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Benchmark::Estimate(options) => estimate::run(&rig, &options),
         Benchmark::Routing(options) => routing::run(&options),
         Benchmark::Server(options) => server::run(&rig, &options),
+        Benchmark::Fleet(options) => fleet::run(&rig, &options),
         Benchmark::Policy => policy::run(),
         Benchmark::Engine(options) => engine::run(&rig, &options),
     });
