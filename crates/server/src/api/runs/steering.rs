@@ -91,7 +91,7 @@ struct Resuming {
 
 /// Go on with a paused run, perhaps under another cap
 #[utoipa::path(post, path = "/api/runs/{run}/resume", tag = "runs", params(RunName),
-    request_body = inline(Option<Resuming>),
+    request_body = inline(Resuming),
     responses((status = OK, description = "The server is driving it", body = NativeRun)))]
 async fn resume_run(
     State(app): State<Shared>,
@@ -119,7 +119,7 @@ struct Stopping {
 
 /// End a run for good, and put the work so far on its branch
 #[utoipa::path(post, path = "/api/runs/{run}/stop", tag = "runs", params(RunName),
-    request_body = inline(Option<Stopping>),
+    request_body = inline(Stopping),
     responses((status = OK, description = "The request is on record", body = NativeRun)))]
 async fn stop_run(
     State(app): State<Shared>,
