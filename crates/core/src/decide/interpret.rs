@@ -161,9 +161,8 @@ impl Walk<'_> {
                 Event::ScopeLocked { scope: task.card.scope.clone() },
                 outcome::SUCCESS,
             ),
-            // What an outside executor has handed in is only gated.
-            Step::Attempt if task.job.is_taken() => finished(outcome::SUCCESS),
-            Step::Retry if task.job.is_taken() => finished(outcome::EXHAUSTED),
+            Step::Attempt if task.job.is_only_gated() => finished(outcome::SUCCESS),
+            Step::Retry if task.job.is_only_gated() => finished(outcome::EXHAUSTED),
             Step::Retry if task.route.capped.is_some() => finished(outcome::EXHAUSTED),
             Step::Retry if task.counted_attempts() < self.state.spec.attempts => {
                 self.guard(subject(), outcome::AGAIN).unwrap_or_else(|| finished(outcome::AGAIN))

@@ -129,7 +129,7 @@ pub fn asked_by(state: &RunState, task: &TaskState) -> Option<String> {
     // These have no edits ahead of them, or have them fixed already.
     if lane.delivers == Delivery::Report
         || spec.agent.commits().is_some()
-        || task.job.is_taken()
+        || task.job.is_only_gated()
         || spec.rebase().is_some()
         || spec.writing.is_some()
     {

@@ -9,7 +9,7 @@ use super::{Cut, Findings, Step, brief, sequel};
 impl Step {
     pub(super) async fn deliver(&self, findings: &mut Findings) -> Result<&'static str, Cut> {
         let tip = self.run.journal.read(|state| state.tip.clone()).await?;
-        if self.only_reports() {
+        if self.only_reports() || self.task.job.is_refresh {
             findings.events.push(Event::Delivered { result: tip });
             return Ok(outcome::DELIVERED);
         }

@@ -52,8 +52,12 @@ impl Step {
             })
             .await?;
         let (own, may_be_empty) = self.own_changes(tree, &changes, merged).await?;
-        let (mut kpis, mut protected) =
-            bounds::measure(&self.task, self.lane(), &own, may_be_empty);
+        let (mut kpis, mut protected) = bounds::measure(
+            &self.task,
+            self.lane(),
+            &own,
+            may_be_empty || self.task.job.is_refresh,
+        );
         kpis.extend(self.class_kpis(&base.tree, tree, &changes).await?);
         if !secrets.is_empty() {
             kpis.push(Kpi::none_of("secrets_added", secrets.len(), leaks::describe(&secrets)));
@@ -63,7 +67,7 @@ impl Step {
         kpis.extend(self.todo_kpis(base, tree, findings).await?);
         let can_run = !changes.is_empty();
         let mut line = None;
-        if can_run {
+        if can_run || self.task.job.is_refresh {
             self.await_baseline(&base.tree).await?;
             kpis.extend(self.dependency_kpis(base, tree, findings).await?);
             let choice = self.choose(base, tree, &changes).await?;

@@ -55,9 +55,20 @@ impl Args {
                 context.engine.adopt(&id, leave_terminal().doing("move to the background")?)?;
             return block_on(drive(context, driver, false));
         }
+        let changes = Changes {
+            cap: self.budget,
+            model: self.model.map(ModelName::new),
+            lane_caps: self.lane_budget,
+            drop: self.drop.iter().map(|task| TaskId::new(task.trim())).collect(),
+        };
         // A process that waits for a limit to reset hands over, since this one may have another key.
-        if follower.is_live() && follower.state().usage_limit().is_some() {
+        // So does one that holds a question open, as a server does, if the run is to be changed.
+        let is_asking = follower.state().questions.unanswered().next().is_some();
+        if follower.is_live()
+            && (follower.state().usage_limit().is_some() || (is_asking && !changes.is_empty()))
+        {
             context.engine.pause(&id)?;
+            follower.poll(false, |_, _| ())?;
         }
         // A run that is on its way to a pause is worth waiting for. A fleet may need waking for that.
         if is_on_fleet && follower.is_live() {
@@ -73,12 +84,7 @@ impl Args {
             let run = block_on(super::push::settle(&context.engine, follower.summary()))?;
             return Ok(live::conclude(context, &run));
         }
-        let changes = Changes {
-            cap: self.budget,
-            model: self.model.map(ModelName::new),
-            lane_caps: self.lane_budget,
-            drop: self.drop.iter().map(|task| TaskId::new(task.trim())).collect(),
-        };
+
         block_on(drive(context, context.engine.resume_with(&id, &changes)?, self.detach))
     }
 }
