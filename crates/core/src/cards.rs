@@ -98,6 +98,9 @@ pub struct Card {
     pub budget_usd: Usd,
     /// Whether it waits for an outside executor.
     pub is_outside: bool,
+    /// Whether it only has the index brought up to date, which its lane's gates do with no agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_refresh: bool,
 }
 
 /// A stage in the way of a card, or of a run that takes cards.

@@ -27,8 +27,8 @@ use crate::problem::{Problem, Reply};
 /// The size of the largest body.
 pub(crate) const MOST_BYTES: usize = 2 << 20;
 
-/// How long a body may take to arrive.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long the headers of a request may take to arrive, and then its body.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A reply has each of these unless it sets its own.
 const HEADERS: [(HeaderName, &str); 4] = [

@@ -6,6 +6,7 @@
 mod api;
 mod app;
 mod audited;
+mod connections;
 mod door;
 mod driving;
 mod extract;
@@ -128,7 +129,7 @@ impl Server {
     /// finishes the requests under way, and pauses its runs.
     pub async fn serve(self, interrupt: impl Future<Output = ()> + Send + 'static) -> Result<()> {
         let Self { app, listener, .. } = self;
-        let service = routes::router(&app).into_make_service_with_connect_info::<SocketAddr>();
+        let router = routes::router(&app);
         let closing = app.closing.clone();
         tokio::spawn(async move {
             interrupt.await;
@@ -138,15 +139,13 @@ impl Server {
         app.tell_subscribers().await?;
         app.audit_nightly();
         app.take_up_runs().await?;
-        let closed = || app.closing.clone().cancelled_owned();
-        let served = tokio::select! {
-            served = axum::serve(listener, service).with_graceful_shutdown(closed()) => served,
-            () = async { closed().await; tokio::time::sleep(LINGER).await } => Ok(()),
-        };
-        app.closing.cancel();
+        tokio::select! {
+            () = connections::answer(listener, router, door::PATIENCE, &app.closing) => {}
+            () = async { app.closing.cancelled().await; tokio::time::sleep(LINGER).await } => {}
+        }
         app.drivers.close();
         app.drivers.wait().await;
-        served.doing("serve")
+        Ok(())
     }
 }
 

@@ -80,8 +80,28 @@ impl From<Error> for Problem {
             Blame::Work => StatusCode::CONFLICT,
             Blame::Machine => StatusCode::SERVICE_UNAVAILABLE,
         };
+        let hint = hint.map(with_fields);
         Self { hint, place: place.map(|place| place.to_string()), ..Self::new(status, message) }
     }
+}
+
+/// The engine's hints name flags, for which a request has fields. A whole command stays as it is.
+fn with_fields(hint: String) -> String {
+    const FIELDS: [&str; 8] =
+        ["agent", "base", "branch", "command", "lane", "model", "test", "timeout"];
+    let reword = |word: &str| {
+        let flag = word.trim_end_matches([',', ';']);
+        let field = match flag.strip_prefix("--")? {
+            "budget" => "budget_usd",
+            name => FIELDS.into_iter().find(|field| *field == name)?,
+        };
+        Some(format!("`{field}`{}", &word[flag.len()..]))
+    };
+    if hint.contains("provost ") {
+        return hint;
+    }
+    let words = hint.split(' ').map(|word| reword(word).unwrap_or_else(|| word.to_owned()));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 impl IntoResponse for Problem {
@@ -92,5 +112,23 @@ impl IntoResponse for Problem {
         // A browser is shown it as a page.
         response.extensions_mut().insert(self);
         response
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_names_fields_in_place_of_flags() {
+        let hint = |text: &str| Problem::from(Error::input("x").hint(text)).hint.unwrap();
+        assert_eq!(
+            hint("give --budget, or --test; not --trust"),
+            "give `budget_usd`, or `test`; not --trust"
+        );
+        assert_eq!(
+            hint("`provost resume r --budget 2` goes on"),
+            "`provost resume r --budget 2` goes on"
+        );
     }
 }

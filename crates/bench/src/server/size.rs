@@ -16,6 +16,7 @@ use crate::table::Table;
 
 const FEW: u32 = 1000;
 const ROUNDS: u32 = 101;
+const NEW_SERVERS: u32 = 7;
 
 /// As many events as share one commit.
 const BATCH: usize = 5000;
@@ -32,17 +33,29 @@ pub(super) fn measure(rig: &Rig, many: u32) -> Result<Table> {
     let mut table = Table::begin("Replies, by the events of the run", [&heads[0], &heads[1]]);
     let site = Site::new(rig)?;
     let runs = [Run::with(&site, many)?, Run::with(&site, FEW)?];
-    let served = site.serve()?;
-    served.get("/health")?;
 
     let status = |run: &Run| format!("/api/runs/{}", run.id);
     let attempt = |run: &Run| format!("/runs/{}/tasks/{}/attempts/1", run.id, run.task);
     let last_page = |run: &Run| format!("{}?before=end", attempt(run));
-    let first_of = |path: &dyn Fn(&Run) -> String| -> Result<[String; 2]> {
-        let costs = [time(served.client, &path(&runs[0]))?, time(served.client, &path(&runs[1]))?];
-        Ok(costs.map(|cost| format!("{:.1} ms", cost.wall.as_secs_f64() * 1000.0)))
+    let folded = |run: &Run| format!("{}&fold=true", last_page(run));
+
+    // The first request for `path` that a new server gets, after one for `before`.
+    let first = |before: &dyn Fn(&Run) -> String, path: &dyn Fn(&Run) -> String| {
+        let of = |run| {
+            let served = site.serve()?;
+            served.get(&before(run))?;
+            time(served.client, &path(run))
+        };
+        in_turns(NEW_SERVERS, [&|| of(&runs[0]), &|| of(&runs[1])])
     };
-    let (first_status, first_page) = (first_of(&status)?, first_of(&last_page)?);
+    // Not `/health`, which reads the newest runs.
+    let first_status = first(&|_| "/openapi.json".to_owned(), &status)?;
+    table.wall("the first request for the first page", first(&status, &attempt)?, 2.0);
+    table.wall("and for the last", first(&status, &last_page)?, 2.0);
+
+    let served = site.serve()?;
+    let fold = |run| served.get(&status(run)).and_then(|_| time(served.client, &folded(run)));
+    let whole_fold = [fold(&runs[0])?, fold(&runs[1])?];
     let mut compare = |name: &str, path: &dyn Fn(&Run) -> String| {
         let [large, small] = runs.each_ref().map(path);
         let of = |path| time(served.client, path);
@@ -50,15 +63,16 @@ pub(super) fn measure(rig: &Rig, many: u32) -> Result<Table> {
     };
     compare("status", &status)?;
     compare("the timeline's first page", &attempt)?;
-    compare("its last page", &last_page)?;
+    compare("its last page, folded", &last_page)?;
     compare("100 events from its middle", &|run| {
         format!("{}?view=events&from={}", attempt(run), run.events / 2)
     })?;
     compare("the stream's last 100 events", &|run| {
         format!("/api/runs/{}/events?all=true&follow=false&after={}", run.id, run.events - 100)
     })?;
-    table.fact("a new server's first status", first_status);
-    table.fact("and its first last page", first_page);
+    let millis = |cost: Cost| format!("{:.1} ms", cost.wall.as_secs_f64() * 1000.0);
+    table.fact("a new server's first status", first_status.map(millis));
+    table.fact("folding all of the attempt", whole_fold.map(millis));
     Ok(table)
 }
 

@@ -50,7 +50,8 @@ pub fn post(state: &RunState, card: &Card, by: &str) -> Result<Vec<Action>> {
         events.push(Event::CapChanged { cap_usd, of: Cap::Run, by: by.to_owned() });
     }
     let is_outside = card.is_outside || intake.is_outside;
-    let card = Box::new(Card { task, budget_usd: card.budget_usd, is_outside });
+    let card =
+        Box::new(Card { task, is_outside, is_refresh: card.is_refresh && !is_outside, ..*card });
     let mut actions = Vec::from_iter(events.into_iter().map(Action::on_run));
     actions.push(about(id, [Stage::Posted { card, by: by.to_owned() }]));
     Ok(actions)
@@ -188,7 +189,7 @@ impl Executor {
 /// The cards that can be taken, most urgent first.
 fn free(state: &RunState) -> impl Iterator<Item = &TaskState> {
     let hands_out = hands_out(state);
-    state.ready().filter(move |task| hands_out && !task.job.is_taken())
+    state.ready().filter(move |task| hands_out && !task.job.is_only_gated())
 }
 
 fn hands_out(state: &RunState) -> bool {

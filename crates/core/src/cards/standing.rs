@@ -14,6 +14,8 @@ pub struct CardState {
     pub budget: Option<Usd>,
     /// Whether it waits for an outside executor.
     pub is_outside: bool,
+    /// Whether it only has the index brought up to date.
+    pub is_refresh: bool,
     /// The outside executor that is at work on it.
     pub holder: Option<Holder>,
     /// How often one has gone silent.
@@ -55,6 +57,7 @@ impl CardState {
         match stage {
             Stage::Posted { card, .. } => {
                 (self.budget, self.is_outside) = (Some(card.budget_usd), card.is_outside);
+                self.is_refresh = card.is_refresh;
             }
             Stage::Taken { executor, .. } => {
                 self.reported.executor = Some(executor.clone());
@@ -84,9 +87,14 @@ impl CardState {
         self.holder.is_some() || self.outcome.is_some()
     }
 
+    /// Whether all that Provost does with it is to gate it.
+    pub fn is_only_gated(&self) -> bool {
+        self.is_refresh || self.is_taken()
+    }
+
     /// Whether the run's own agent may do it.
     pub fn is_for_the_agent(&self) -> bool {
-        !self.is_outside && !self.is_taken()
+        !self.is_outside && !self.is_only_gated()
     }
 }
 

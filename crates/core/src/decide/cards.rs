@@ -13,7 +13,7 @@ use crate::status::TaskStatus;
 /// How long a run waits for its first card.
 const FOR_THE_FIRST: Duration = Duration::from_secs(3600);
 
-/// Begins a card that an outside executor has finished, or ends one that nobody can do.
+/// Begins a card that is only to be gated, or ends one that nobody can do.
 pub(super) fn settle(state: &RunState) -> Option<Action> {
     state.spec.intake.as_ref()?;
     state.ready().find_map(|task| {
@@ -31,6 +31,9 @@ pub(super) fn settle(state: &RunState) -> Option<Action> {
             }
             Some(Outcome::Failed) => {
                 (TaskStatus::Failed, Some("its executor reports a failure".to_owned()))
+            }
+            None if task.job.is_refresh => {
+                return Some(Action::about(task, [Event::TaskStarted { base: state.tip.clone() }]));
             }
             None if task.job.is_for_the_agent() && task.card.stated_goal().is_none() => {
                 (TaskStatus::Failed, Some("its card does not say what to do".to_owned()))

@@ -20,6 +20,10 @@ pub fn goal(run: &Summary) -> String {
 /// What there is to it beyond its [`goal`], such as `and 2 more`.
 pub fn extent(run: &Summary) -> Option<String> {
     Some(match &run.rehearsal {
+        _ if let Some(cards) = &run.cards => {
+            let name = cards.name.as_ref().map(|it| format!("{it}, ")).unwrap_or_default();
+            format!("{name}{}", count(run.tasks.len(), "card"))
+        }
         _ if unstarted(run).is_some() => "planning".to_owned(),
         Some(whole) => format!("rehearsal, {} of {}", whole.tasks_sampled, whole.tasks_planned),
         _ if run.planning.is_some() => count(run.tasks.len(), "task"),

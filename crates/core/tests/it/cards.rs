@@ -45,7 +45,7 @@ fn task(id: &str, deps: &[&str]) -> Task {
 }
 
 fn own(task: Task) -> Card {
-    Card { task, budget_usd: usd(1.0), is_outside: false }
+    Card { task, budget_usd: usd(1.0), is_outside: false, is_refresh: false }
 }
 
 fn outside(id: &str, deps: &[&str]) -> Card {

@@ -6,7 +6,7 @@ mod cards;
 mod executors;
 mod figures;
 mod label;
-mod passport;
+pub(super) mod passport;
 mod payload;
 pub(crate) mod portfolio;
 mod simulate;

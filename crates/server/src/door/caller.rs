@@ -1,10 +1,14 @@
 //! Finds out who asks, by their token.
 
+use std::time::Duration;
+
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, header as names};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use futures::StreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use provost_core::id::Digest;
 
@@ -15,6 +19,9 @@ use crate::tokens::Holder;
 
 /// How long a browser stays signed in.
 const COOKIE_SECONDS: u32 = 30 * 24 * 60 * 60;
+
+/// How often the token of an open stream is looked up again.
+const RECHECK: Duration = Duration::from_secs(1);
 
 /// Who made a request. Handlers find it among its extensions.
 #[derive(Debug, Clone)]
@@ -67,7 +74,24 @@ pub(crate) async fn identify(
         }
     }
     request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
+    Ok(until_revoked(app, token, next.run(request).await))
+}
+
+/// A stream of events has no end of its own, so it ends with its token.
+fn until_revoked(app: Shared, token: &str, response: Response) -> Response {
+    if response.headers().get(names::CONTENT_TYPE).is_none_or(|it| it != "text/event-stream") {
+        return response;
+    }
+    let token = token.to_owned();
+    let revoked = async move {
+        loop {
+            tokio::time::sleep(RECHECK).await;
+            if !matches!(holder(&app, &token).await, Ok(Some(_))) {
+                break;
+            }
+        }
+    };
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(revoked)))
 }
 
 fn presented(request: &Request, cookie: &str) -> Option<(String, Carrier)> {

@@ -94,7 +94,7 @@ impl Subject {
         let attempt = attempts.iter().find(|attempt| attempt.number == number).cloned();
         let attempt = attempt.ok_or_else(|| {
             Problem::not_found(format!("run {run} has no attempt {number} at a task `{task}`"))
-                .hint(format!("{} links to the attempts that it has made", run_url(run)))
+                .hint("the run's page links to the attempts that it has made")
         })?;
         Ok(Self { look, task, attempt })
     }

@@ -39,11 +39,13 @@ pub(crate) async fn as_page(request: Request, next: Next) -> Response {
 
 /// What happened, where, and what to do.
 pub(super) fn alert(problem: &Problem) -> Markup {
+    // One that points to a route is for a program.
+    let hint = problem.hint.as_ref().filter(|hint| !hint.starts_with('/'));
     html! {
         div.alert.bad role="alert" {
             p { strong { (sentence(&problem.detail)) } }
             @if let Some(place) = &problem.place { p { code { (text(place)) } } }
-            @if let Some(hint) = &problem.hint { p { (prose(hint)) } }
+            @if let Some(hint) = hint { p { (prose(hint)) } }
         }
     }
 }

@@ -48,8 +48,13 @@ fn a_named_token_works_until_it_is_revoked_and_is_not_stored() {
         assert!(!String::from_utf8_lossy(&bytes).contains(token));
     }
     user.provost(&["token", "revoke", "reviewr"]).exits(2).says("did you mean `reviewer`?");
+    let run = served.start(&json!({"task": "Wait", "command": "sleep 600"}));
+    let stream = served.bare(Method::GET, &format!("{run}/events")).bearer_auth(token);
+    let stream = served.runtime.block_on(async { stream.send().await }).unwrap();
     user.provost(&["token", "revoke", "reviewer"]).exits(0);
     ask(Method::GET).is(401);
+    let seen = served.runtime.block_on(stream.text()).unwrap();
+    assert!(seen.contains("run_started") && !seen.contains("event: end"), "{seen}");
 }
 
 #[test]

@@ -175,4 +175,15 @@ fn the_pages_of_a_long_attempt_hold_each_row_once_in_either_direction() {
         let numbers = all.split("own#").skip(1).map(|rest| rest.split('#').next().unwrap());
         assert!(numbers.eq((0..250).map(|number| number.to_string())), "{query}");
     }
+
+    let mut append = ledger.append(&RunId::new(run["run_id"].as_str().unwrap())).unwrap();
+    for task in std::iter::repeat_n("other", 50_000).chain([task]) {
+        let last = Activity::File { op: FileOp::Write, path: "last".into(), from: None, pid: None };
+        append.push(Some(TaskId::new(task)), Some(1), last.into(), &masker).unwrap();
+    }
+    append.commit().unwrap();
+    let end = |more: &str| served.get(&format!("{path}?before=end&kind=files{more}")).is(200).text;
+    says(&end(""), &["one by one", "before=end&amp;fold=true"], &[]);
+    says(&end("&fold=true"), &["last"], &["one by one"]);
+    says(&end(""), &["last"], &["one by one"]);
 }

@@ -192,3 +192,20 @@ fn an_old_client_steers_a_run_whose_silent_executor_loses_its_card() {
     assert!(user.server().requests().is_empty(), "its budget buys no call");
     assert_eq!(unkeyed("runs/terminate", run)["status"], "terminated");
 }
+
+#[test]
+fn a_refresh_card_measures_the_index_and_calls_no_model() {
+    let user = User::new(Repo::with(&[("a.py", "def a():\n    pass\n")]))
+        .with_model(|_| Reply::text("No."));
+    let served = Served::by(&user);
+    served.pas("runs/start", &start(&user, "r-1", json!({})));
+    let refresh =
+        json!({"lane": "Vector-Ops", "payload": {"operation": "refresh", "scope": "repo"}});
+    served.pas("jobcards", &card("r-1", "", refresh));
+    let run = served.pas_end("r-1");
+    assert_eq!(run["status"], "completed", "{run}");
+    assert!(user.server().requests().is_empty());
+    user.provost(&["report", "r-1"]).exits(0).says("index_freshness_sec");
+    user.provost(&["verify", "r-1"]).exits(0);
+    user.provost(&["runs"]).exits(0).says("r-1, 1 card");
+}

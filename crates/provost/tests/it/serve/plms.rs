@@ -214,6 +214,7 @@ fn a_faulty_request_creates_and_spends_nothing() {
         ("/simulate?rehearsal_pct=0.3", json!({}), 422, "0.001 to 0.2"),
         ("/simulate?rehearsal_pct=NaN", json!({}), 422, "0.001 to 0.2"),
         ("/start", json!({"run_kind": "party"}), 400, "hotfix"),
+        ("/start", json!({"passport": {"git_commit": "abc123"}}), 400, "passport is not valid"),
         ("/start", json!({"run_kind": "replay"}), 409, "no run to replay"),
     ];
     for (route, body, status, words) in faults {

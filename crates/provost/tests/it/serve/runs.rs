@@ -150,6 +150,17 @@ fn a_run_of_the_command_line_goes_on_in_the_server_and_others_stay_unseen() {
 }
 
 #[test]
+fn the_command_line_takes_over_a_run_that_waits_in_the_server_to_change_it() {
+    let user = asker();
+    let served = Served::by(&user);
+    let path = served.start(&order(""));
+    served.once_it(&path, |run| run["question"]["id"] == 1);
+    user.provost(&["resume", "last"]).exits(2).says("provost attach");
+    let run = user.json(&["resume", "last", "--budget=50"], 3);
+    assert_eq!((&run["cap_usd"], &run["question"]["id"]), (&json!(50.0), &json!(1)));
+}
+
+#[test]
 fn a_server_that_comes_back_goes_on_with_its_runs_but_for_those_that_a_person_paused() {
     let (user, latch) = held_at(1);
     let served = Served::by(&user);

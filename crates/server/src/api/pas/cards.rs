@@ -83,6 +83,7 @@ pub(super) async fn pas_post_card(
     let issued = || TaskId::new(format!("task-{:.8}", ticket.0));
     let id = posted.task_id.as_ref().map_or_else(issued, Label::task);
     let card = Card {
+        is_refresh: payload::is_refresh(&posted.lane.lane(), &payload),
         task: Task {
             deps: posted.deps.iter().flatten().map(Label::task).collect(),
             priority: posted.priority.unwrap_or(DEFAULT_PRIORITY),

@@ -1,17 +1,19 @@
 //! The passport that a start has to show, and the one that a run hands out for its replay.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use axum::Json;
 use axum::extract::State;
 use provost_core::cards::ShownPassport;
+use provost_workspace::Repository;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::status::Which;
 use super::{as_text, name_of};
-use crate::app::Shared;
+use crate::app::{App, Shared};
 use crate::extract::Query;
 use crate::problem::{Problem, Reply};
 
@@ -24,7 +26,7 @@ const SHAPE: &str = "a passport has provider_matrix_json, env_snapshot, prd_sha2
 /// The circumstances of a run, as its client knows them. A start needs all five.
 #[derive(Debug, Default, PartialEq, Deserialize, ToSchema)]
 #[schema(as = PasPassport)]
-pub(super) struct Passport {
+pub(in crate::api) struct Passport {
     /// The providers and models: an object, or its JSON text.
     provider_matrix_json: Option<Value>,
     /// The environment: an object. Secrets in it are masked before it is stored.
@@ -53,7 +55,7 @@ pub(super) struct Captured {
 }
 
 /// The passport of a start: the `nested` one, or else what the body itself has of one.
-pub(super) fn shown(
+pub(in crate::api) fn shown(
     nested: Option<Value>,
     flat: Passport,
     run: Option<&str>,
@@ -86,11 +88,28 @@ pub(super) fn shown(
     }
 }
 
+/// The whole id of the commit that a passport names, in the repository at `dir`.
+pub(in crate::api) async fn commit_of(
+    app: &Shared,
+    dir: &Path,
+    shown: &ShownPassport,
+) -> Reply<String> {
+    let (dir, named) = (dir.to_owned(), shown.git_commit.clone());
+    let resolve = move |_: &App| Ok(Repository::discover(&dir)?.resolve(&named).ok());
+    // A branch may be called like a hash.
+    let commit =
+        app.blocking(resolve).await?.filter(|it| it.as_str().starts_with(&shown.git_commit));
+    commit.map(|commit| commit.to_string()).ok_or_else(|| {
+        invalid(format!("the repository has no commit {}", shown.git_commit))
+            .hint("push it to the served repository, or name one that is there")
+    })
+}
+
 pub(super) fn missing() -> Problem {
     Problem::bad_request("a start needs a passport").hint(SHAPE)
 }
 
-pub(super) fn invalid(why: impl std::fmt::Display) -> Problem {
+fn invalid(why: impl std::fmt::Display) -> Problem {
     Problem::bad_request(format!("the passport is not valid: {why}")).hint(SHAPE)
 }
 

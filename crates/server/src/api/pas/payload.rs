@@ -13,6 +13,9 @@ use crate::problem::{Problem, Reply};
 /// The keys under which clients say what to do, the most exact first.
 const GOALS: [&str; 4] = ["goal", "task", "prompt", "description"];
 
+/// The lanes whose gates take a tree into the index.
+const INDEX_LANES: [&str; 2] = ["Vector-Ops", "Graph-Ops"];
+
 /// The task that `payload` asks for. Its agent is shown whatever Provost has no use for.
 pub(super) fn task(id: TaskId, lane: LaneName, mut payload: Map<String, Value>) -> Reply<Task> {
     payload.retain(|key, value| key != "repo" && !value.is_null());
@@ -38,6 +41,13 @@ pub(super) fn task(id: TaskId, lane: LaneName, mut payload: Map<String, Value>) 
         return Err(Problem::unprocessable("`payload` has a NUL character"));
     }
     Ok(Task { tests, acceptance, ..Task::new(id, goal, lane, scope) })
+}
+
+/// Whether a card in `lane` only asks for the index to be brought up to date.
+pub(super) fn is_refresh(lane: &LaneName, payload: &Map<String, Value>) -> bool {
+    let operation = payload.get("operation").and_then(Value::as_str).unwrap_or_default();
+    INDEX_LANES.iter().any(|it| it.eq_ignore_ascii_case(lane.as_str()))
+        && operation.trim().eq_ignore_ascii_case("refresh")
 }
 
 /// Refuses a `repo` that is a place, unless it is the run's own repository, at `root` if that is

@@ -121,13 +121,14 @@ async fn of_started(app: &Shared, look: &Look) -> Reply<Simulated> {
 /// `terms`, for those of `cards` that an agent can do, and the sum of their budgets.
 fn request_for(cards: &[Card], terms: Request) -> Reply<(Request, Usd)> {
     let mut own: Vec<Card> = Vec::new();
-    for card in cards.iter().filter(|it| !it.is_outside && it.task.stated_goal().is_some()) {
+    let is_for_the_agent = |it: &&Card| !it.is_outside && !it.is_refresh;
+    for card in cards.iter().filter(is_for_the_agent).filter(|it| it.task.stated_goal().is_some()) {
         let can_begin = card.task.deps.iter().all(|dep| own.iter().any(|it| it.task.id == *dep));
         own.extend(can_begin.then(|| card.clone()));
     }
     if own.is_empty() {
         return Err(Problem::conflict("none of the cards is one that Provost can rehearse")
-            .hint("a rehearsal leaves out outside cards, and those that have no goal"));
+            .hint("a rehearsal leaves out outside cards, refreshes, and those that have no goal"));
     }
     let file = serde_json::to_vec(&provost_formats::plan::write(&plan_of(&own)));
     let job = Job::Given(Source::new("job cards", &file.doing("encode the cards")?)?);

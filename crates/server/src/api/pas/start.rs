@@ -10,7 +10,6 @@ use provost_core::id::Digest;
 use provost_core::money::Usd;
 use provost_core::spec::OnViolation;
 use provost_engine::{CardsJob, Request};
-use provost_workspace::Repository;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -169,7 +168,7 @@ pub(super) async fn pas_start(
         return Ok(reply);
     }
     if let Some(shown) = &shown {
-        request.base = Some(commit_of(&app, &request, shown).await?);
+        request.base = Some(passport::commit_of(&app, &request.dir, shown).await?);
     }
     // The name settles the id, so that of two starts with one name only one can be recorded.
     let run = name.as_ref().map_or_else(|| ticket.run_id(), |name| run_id(name.as_str()));
@@ -212,19 +211,6 @@ fn started(look: &Look, ticket: &Ticket, replayed: Option<&ShownPassport>) -> Re
 fn exists(name: Option<&str>) -> Problem {
     let run = name.map_or("the run".to_owned(), |name| format!("run `{name}`"));
     Problem::conflict(format!("{run} has been started already")).hint("give another `run_id`")
-}
-
-/// The whole id of the commit that a passport names.
-async fn commit_of(app: &Shared, request: &Request, shown: &ShownPassport) -> Reply<String> {
-    let (dir, named) = (request.dir.clone(), shown.git_commit.clone());
-    let resolve = move |_: &App| Ok(Repository::discover(&dir)?.resolve(&named).ok());
-    // A branch may be called like a hash.
-    let commit =
-        app.blocking(resolve).await?.filter(|it| it.as_str().starts_with(&shown.git_commit));
-    commit.map(|commit| commit.to_string()).ok_or_else(|| {
-        passport::invalid(format!("the repository has no commit {}", shown.git_commit))
-            .hint("push it to the served repository, or name one that is there")
-    })
 }
 
 fn millis(field: &str, seconds: f64, least: f64) -> Reply<u64> {

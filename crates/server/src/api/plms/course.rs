@@ -309,7 +309,7 @@ pub(super) fn held_up(who: &str, look: &Look) -> Problem {
 
 /// The engine's hint on a missing budget names a flag.
 fn in_a_requests_words(problem: Problem) -> Problem {
-    match problem.hint.as_ref().is_some_and(|hint| hint.contains("--budget")) {
+    match problem.hint.as_ref().is_some_and(|hint| hint.contains("`budget_usd`")) {
         true => problem.hint("send the most that it may spend, in US dollars: {\"budget_usd\": 2}"),
         false => problem,
     }

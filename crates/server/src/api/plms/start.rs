@@ -9,6 +9,7 @@ use provost_core::id::RunId;
 use provost_core::money::Usd;
 use provost_engine::Engine;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::course::{Course, Status};
@@ -16,6 +17,7 @@ use super::fields::Funding;
 use super::project::{Role, Stage};
 use super::simulate::Portion;
 use super::{ProjectId, Writer};
+use crate::api::pas::passport;
 use crate::door::once::KEY;
 use crate::extract::{Body, Path};
 use crate::problem::{Problem, Reply};
@@ -31,6 +33,12 @@ pub(super) struct Start {
     /// By default `baseline`.
     #[schema(pattern = "^(baseline|rehearsal|replay|hotfix)$")]
     run_kind: Option<String>,
+    /// None is needed, since Provost captures its own. One that is given has to be valid.
+    #[serde(alias = "run_passport", alias = "replay_passport")]
+    #[schema(value_type = Option<passport::Passport>)]
+    passport: Option<Value>,
+    #[serde(flatten)]
+    flat: passport::Passport,
     #[serde(flatten)]
     portion: Portion,
     #[serde(flatten)]
@@ -89,6 +97,12 @@ pub(super) async fn start_project(
         return Err(Problem::bad_request(detail).hint("send a UUID"));
     }
     let role = start.role()?;
+    let (dir, shown) =
+        (&course.project.repository, passport::shown(start.passport, start.flat, None)?);
+    let shown_commit = match shown {
+        Some(shown) => Some(passport::commit_of(&course.app, dir, &shown).await?),
+        None => None,
+    };
     let portion = (role == Role::Rehearsal).then(|| start.portion.share()).transpose()?;
     let (share, warnings) = portion.unzip();
     if role == Role::Replay {
@@ -106,6 +120,13 @@ pub(super) async fn start_project(
         (None, None) => course.begin(&writer, role, budget).await?,
     };
     let (id, run) = (course.id, look.state());
+    let base = &run.passport.git_commit;
+    let elsewhere = shown_commit.filter(|shown| shown != base.as_str()).map(|_| {
+        format!(
+            "it starts from {}, and not from the passport's commit; a project's `base` names that",
+            base.short()
+        )
+    });
     Ok(Json(Started {
         project_id: id,
         status: Status::Executing,
@@ -114,7 +135,12 @@ pub(super) async fn start_project(
         cap_usd: run.spend.cap.map(f64::from),
         provider_matrix: run.passport.provider_matrix_json.clone(),
         replay_passport_path: format!("/api/projects/{id}/runs/{}/passport", run.id),
-        warnings: warnings.into_iter().flatten().chain(run.notices.clone()).collect(),
+        warnings: warnings
+            .into_iter()
+            .flatten()
+            .chain(elsewhere)
+            .chain(run.notices.clone())
+            .collect(),
     }))
 }
 

@@ -19,7 +19,7 @@ use provost_ledger::Ledger;
 use tokio::sync::OwnedMutexGuard;
 
 use super::Subject;
-use super::leaf::Source;
+use super::leaf::{Cursor, Source};
 use super::row::Row;
 
 /// How many stories are kept. The one that was read longest ago makes room.
@@ -27,6 +27,9 @@ const MOST_KEPT: usize = 16;
 
 /// How many events are read at once.
 const STRETCH: u64 = 500;
+
+/// How many events a page folds on its way to its rows, unless its reader asks for more.
+const FOLDED_UNASKED: u64 = 50_000;
 
 /// Tells an attempt's moments, a stretch at a time.
 #[derive(Default)]
@@ -121,6 +124,20 @@ impl Stories {
         all.push_front((key, Arc::clone(&story)));
         all.truncate(MOST_KEPT);
         story
+    }
+}
+
+impl Reading {
+    /// Whether `cursor` is at an end of the attempt that lies far beyond what has been folded.
+    pub(super) fn is_far(&self, cursor: Cursor) -> bool {
+        let (first, last) = self.subject.events().into_inner();
+        let goal = match cursor {
+            Cursor::From(0) => first,
+            Cursor::Before(u64::MAX) => last,
+            Cursor::From(_) | Cursor::Before(_) => return false,
+        };
+        goal.saturating_sub(self.story.teller.read.max(self.subject.attempt.origin))
+            > FOLDED_UNASKED
     }
 }
 

@@ -31,6 +31,8 @@ pub(super) struct Wish {
     from: Option<u64>,
     /// A number, or any word for the end.
     before: Option<String>,
+    /// Whether to fold as far as it takes.
+    fold: bool,
     /// The last event that a live page has seen.
     pub(super) after: Option<u64>,
 }
@@ -82,10 +84,20 @@ impl Wish {
 }
 
 pub(super) async fn card(app: &Shared, stories: &Stories, of: &Subject, wish: &Wish) -> Markup {
+    let is_far =
+        wish.view == View::Story && !wish.fold && stories.open(of).await.is_far(wish.cursor());
+    let folded = is_far.then(|| format!("{}fold=true#timeline", wish.address(of, wish.cursor())));
+    let wish = &Wish { view: if is_far { View::Events } else { wish.view }, ..wish.clone() };
     let sieve = Sieve::new(wish.kind, &wish.q);
     let rows = match leaf(app, stories, of, wish, sieve.clone()).await {
         Err(error) => unreadable(&error),
         Ok(leaf) => html! {
+            @if let Some(folded) = folded {
+                p.alert.wary {
+                    "Many events come before these, so they are shown one by one. "
+                    a href=(folded) { "Fold them" } ", which takes a while the first time."
+                }
+            }
             @if leaf.earlier.is_some() { (pager(of, wish, &leaf)) }
             ol.timeline { @for (row, excerpt) in &leaf.rows { (item(of, row, excerpt, &sieve)) } }
             @if leaf.is_tired {
