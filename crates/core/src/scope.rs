@@ -3,10 +3,9 @@
 use std::fmt;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::texts::OneOrMore;
 use crate::{Error, Result};
 
 /// Globs from the repository's root. One that matches a folder covers all below it.
@@ -20,25 +19,7 @@ pub struct Globs(Vec<String>);
 
 impl<'de> Deserialize<'de> for Globs {
     fn deserialize<D: Deserializer<'de>>(written: D) -> Result<Self, D::Error> {
-        struct OneOrMore;
-
-        impl<'de> Visitor<'de> for OneOrMore {
-            type Value = Vec<String>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a glob or a list of globs")
-            }
-
-            fn visit_str<E>(self, glob: &str) -> Result<Self::Value, E> {
-                Ok(vec![glob.to_owned()])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, globs: A) -> Result<Self::Value, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(globs))
-            }
-        }
-
-        written.deserialize_any(OneOrMore).map(Self)
+        written.deserialize_any(OneOrMore("glob")).map(Self)
     }
 }
 

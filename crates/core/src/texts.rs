@@ -12,24 +12,25 @@ pub struct Texts(pub Vec<String>);
 
 impl<'de> Deserialize<'de> for Texts {
     fn deserialize<D: Deserializer<'de>>(written: D) -> Result<Self, D::Error> {
-        struct OneOrMore;
+        written.deserialize_any(OneOrMore("text")).map(Self)
+    }
+}
 
-        impl<'de> Visitor<'de> for OneOrMore {
-            type Value = Vec<String>;
+/// Reads such a list. An error calls each entry by this noun.
+pub(crate) struct OneOrMore(pub(crate) &'static str);
 
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a text or a list of texts")
-            }
+impl<'de> Visitor<'de> for OneOrMore {
+    type Value = Vec<String>;
 
-            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(vec![text.to_owned()])
-            }
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a {0} or a list of {0}s", self.0)
+    }
 
-            fn visit_seq<A: SeqAccess<'de>>(self, texts: A) -> Result<Self::Value, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(texts))
-            }
-        }
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(vec![text.to_owned()])
+    }
 
-        written.deserialize_any(OneOrMore).map(Self)
+    fn visit_seq<A: SeqAccess<'de>>(self, texts: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(texts))
     }
 }

@@ -147,6 +147,9 @@ pub(crate) fn yaml_text(text: &str) -> String {
 
 /// What the YAML parser means by a message such as "invalid u32".
 fn wanted_scalar(message: &str) -> Option<&'static str> {
+    if message.starts_with("cannot deserialize null into string") {
+        return Some("a text, and there is none");
+    }
     match message.strip_prefix("invalid ")?.split(' ').next()? {
         "u8" | "u16" | "u32" | "u64" | "i32" | "i64" => Some("a whole number"),
         "floating" | "f64" => Some("a number"),

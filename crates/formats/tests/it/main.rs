@@ -162,6 +162,10 @@ fn bad_lanes_and_workflows() {
         &[
             ("lane: x\ncomands: {}", "2: unknown key `comands` / did you mean `commands`?"),
             ("\n", "0: the file is empty"),
+            (
+                "lane: x\nworkspace_roots: [src, ~]",
+                "2: invalid value, expected a text, and there is none",
+            ),
             ("commands:\n  deny:\n    - []", "3: a command rule is empty"),
         ],
     );
