@@ -111,10 +111,10 @@ fn read(
 
 /// A count of `faults` that must be zero. `sound` is its detail when it is.
 fn count(name: &str, faults: Vec<Evidence>, sound: impl Into<String>) -> Kpi {
-    let detail = match faults.as_slice() {
-        [] => sound.into(),
-        [only] => only.to_string(),
-        [first, rest @ ..] => format!("{first}; and {} more", rest.len()),
+    let detail = match faults.len() {
+        0 => sound.into(),
+        1 => "1 finding".to_owned(),
+        many => format!("{many} findings"),
     };
     Kpi::none_of(name, faults.len(), detail).with(faults)
 }

@@ -110,7 +110,7 @@ impl Order {
     pub fn card(&self, lane: &LaneName, others: &[Self]) -> crate::Result<Task> {
         let ModuleSpec { id, name, purpose, acceptance, .. } = &self.spec;
         let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
-        let goal = format!("Add the module {name} ({id})\n\n{}", purpose.trim());
+        let goal = format!("Add the module {name} ({id})\n\nPurpose: {}", purpose.trim());
         let scope = Scope::try_from(self.manifest().map(globset::escape).collect::<Vec<_>>())?;
         let needed = others.iter().filter(|other| other.task != self.task && self.needs(other));
         Ok(Task {

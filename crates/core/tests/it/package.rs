@@ -62,6 +62,27 @@ fn each_gate_decides_one_tick_and_any_keeps_a_module_from_being_attested() {
 }
 
 #[test]
+fn nothing_is_ticked_of_a_module_with_files_missing() {
+    let kpis = [vec![Kpi::none_of(kpi::FILES_MISSING, 1, "")], passing()].concat();
+    let attestation = attest(&kpis, &[provost_formats::pack::l9().unwrap()], false);
+    let of_the_repository = [
+        "Contracts were extracted before any code",
+        "Neither spec nor repository identifies a tool by its name",
+        "The lane's other gates pass",
+    ];
+    assert_eq!(with_status(&attestation, Verdict::Pass), of_the_repository);
+    assert!(with_status(&attestation, Verdict::NotMeasured).contains(&"No field is invented"));
+}
+
+#[test]
+fn a_readme_that_the_spec_does_not_list_is_not_ticked() {
+    let attestation = attest(&passing(), &[], true);
+    for claim in ["The README is complete", "The wiring snippet runs"] {
+        assert!(with_status(&attestation, Verdict::NotApplicable).contains(&claim));
+    }
+}
+
+#[test]
 fn a_rule_is_ticked_only_if_a_pack_has_it_and_has_run() {
     let (l9, unused) = ([provost_formats::pack::l9().unwrap()], "No import is unused");
     assert!(with_status(&attest(&passing(), &[], true), Verdict::NotApplicable).contains(&unused));

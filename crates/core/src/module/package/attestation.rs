@@ -9,7 +9,7 @@ use crate::kpi::Kpi;
 use crate::module::build::Phase;
 use crate::module::{Extraction, ModuleSpec};
 use crate::pack::{self, Pack};
-use crate::proof::{Proof, kpi};
+use crate::proof::{Proof, Role, kpi};
 
 /// All that is known of one module's work.
 #[derive(Debug, Clone, Copy)]
@@ -60,7 +60,7 @@ pub enum Verdict {
     NotApplicable,
     /// Its gates passed.
     Pass,
-    /// One of them did not run.
+    /// One of them did not run, or did not see the whole module.
     NotMeasured,
     /// One of them failed.
     Fail,
@@ -90,6 +90,11 @@ enum Ground {
 type Claim = (&'static str, fn(&Findings) -> bool, &'static [Ground]);
 
 const ALWAYS: fn(&Findings) -> bool = |_| true;
+
+fn has_readme(found: &Findings) -> bool {
+    found.spec.new_files().any(|path| path.to_lowercase().ends_with(".md"))
+        || found.proof.files.iter().any(|file| file.role == Role::Readme)
+}
 
 #[rustfmt::skip]
 const SECTIONS: &[(&str, &[Claim])] = &[
@@ -128,20 +133,26 @@ const SECTIONS: &[(&str, &[Claim])] = &[
         ("Packets are PacketEnvelopeIn", ALWAYS, &[Rules(&["AP2", "P7-PACKET-FIELD"])]),
         ("Thread ids are UUIDv5", ALWAYS, &[Rules(&["AP5", "AP6", "P7-NAMESPACE", "P7-SEED"])]),
         ("The spec's log events and error statuses occur", ALWAYS, &[Gate(kpi::LOG_EVENTS), Gate(kpi::ERROR_STATUSES)]),
-        ("The README is complete", ALWAYS, &[Gate(kpi::README)]),
-        ("The wiring snippet runs", ALWAYS, &[Gate(kpi::WIRING)]),
+        ("The README is complete", has_readme, &[Gate(kpi::README)]),
+        ("The wiring snippet runs", has_readme, &[Gate(kpi::WIRING)]),
     ]),
 ];
 
 impl Attestation {
     /// Reads each tick off what was `found`.
     pub fn of(found: &Findings) -> Self {
+        // A gate finds no fault in a file that was never written.
+        let is_partial = (found.kpis.iter())
+            .any(|it| it.name == kpi::FILES_MISSING && !it.pass && it.value.is_some());
         let mut ticks = Vec::new();
         for (section, claims) in SECTIONS {
             for (check, applies, grounds) in *claims {
                 let mut tick = Tick::new(section, check);
                 if applies(found) {
                     grounds.iter().for_each(|ground| tick.rest_on(*ground, found));
+                }
+                if is_partial && tick.status == Verdict::Pass && !matches!(grounds, [Contracts]) {
+                    tick.status = Verdict::NotMeasured;
                 }
                 ticks.push(tick);
             }

@@ -194,6 +194,51 @@ fn a_faulty_module_is_not_attested_whatever_its_agent_says() {
 }
 
 #[test]
+fn the_probes_learn_other_ways_to_sign_and_to_send() {
+    const ADAPTER: &str = FILES[0];
+    const FRESH: &str = "timestamp.isdecimal() and abs(time.time() - int(timestamp))";
+    const NOW: &str = "str(int(time.time()) - age)";
+    let cases: [&[Fault]; 2] = [
+        // Base64 and milliseconds.
+        &[
+            (ADAPTER, "import hashlib", "import base64\nimport hashlib"),
+            (ADAPTER, "\"v0=\" + hmac", "base64.b64encode(hmac"),
+            (ADAPTER, ".hexdigest()", ".digest()).decode()"),
+            (ADAPTER, "int(timestamp))", "int(timestamp) / 1000)"),
+            (TESTS, "import hashlib", "import base64\nimport hashlib"),
+            (TESTS, "\"v0=\" + digest.hexdigest()", "base64.b64encode(digest.digest()).decode()"),
+            (TESTS, NOW, "str((int(time.time()) - age) * 1000)"),
+        ],
+        // A form and ISO 8601.
+        &[
+            (ADAPTER, "import time\n", "import time\nfrom datetime import datetime\n"),
+            (ADAPTER, FRESH, "abs(time.time() - datetime.fromisoformat(timestamp).timestamp())"),
+            (ROUTE, "import structlog", "from urllib.parse import parse_qsl\n\nimport structlog"),
+            (ROUTE, "model_validate_json(body)", "model_validate(dict(parse_qsl(body.decode())))"),
+            (
+                TESTS,
+                "import json\nimport time\n",
+                "import time\nfrom urllib.parse import urlencode\n",
+            ),
+            (TESTS, "json.dumps", "urlencode"),
+            (TESTS, NOW, "time.strftime(\"%FT%T+00:00\", time.gmtime(time.time() - age))"),
+            (
+                TESTS,
+                "headers = {",
+                "headers = {\"Content-Type\": \"application/x-www-form-urlencoded\", ",
+            ),
+        ],
+    ];
+    let mut user = owner(SPEC);
+    for changes in cases {
+        user = user.with_replies(writes(&module(changes)));
+        let run = user.json(&[&BUILD[..], &["--attempts", "1"]].concat(), 0);
+        let probes = run["packages"][0]["probes"].as_array().unwrap();
+        assert!(probes.len() == 7 && probes.iter().all(|it| it["pass"] == true), "{probes:#?}");
+    }
+}
+
+#[test]
 fn the_agent_mends_what_the_gates_find_and_a_follow_up_is_held_to_the_spec() {
     let first = module(&[]) + &new_file("api/extra.py", "EXTRA = 1\n");
     let replies =
