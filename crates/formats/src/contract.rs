@@ -16,6 +16,7 @@ use provost_core::contract::{Contract, Contracts};
 
 use self::draft::Draft;
 use self::listing::{Listing, folder_of};
+use self::meta::Content;
 use crate::Source;
 
 const MOST_META_BYTES: usize = 256 << 10;
@@ -40,8 +41,10 @@ pub struct Found {
     pub contracts: Contracts,
     /// The files that they come from, and the meta files that failed.
     pub files: Vec<String>,
-    /// What keeps a run from starting. Only a meta file can have one.
+    /// What is wrong. Only a meta file can have one.
     pub problems: Vec<Error>,
+    /// Those of the problems that may hide a ban or a requirement, and so keep a run from starting.
+    pub obstacles: Vec<Error>,
     /// What counts for less than it seems to.
     pub warnings: Vec<Error>,
 }
@@ -74,11 +77,19 @@ pub fn read(files: &[String], sources: Vec<(String, Vec<u8>)>) -> Found {
     let mut drafts = Vec::new();
     for (path, bytes) in &metas {
         let mut draft = Draft::new(&listing, path);
-        if let Err(fault) = meta_source(path, bytes).and_then(|it| meta::read(&it, &mut draft)) {
-            draft.problems.push(fault);
-        }
         found.files.push(path.clone());
-        drafts.push(draft);
+        match meta_source(path, bytes).and_then(|it| meta::read(&it, &mut draft)) {
+            Ok(Content::Keys) => drafts.push(draft),
+            Ok(Content::Nothing) => found.warnings.push(
+                Error::input("the meta file is empty, and so is no contract")
+                    .at(path, None)
+                    .hint("write a key such as `ai_collaboration:`, or remove the file"),
+            ),
+            Err(fault) => {
+                found.obstacles.extend(meta::may_bind(path, bytes).then(|| fault.clone()));
+                found.problems.push(fault);
+            }
+        }
     }
     for (path, bytes) in &readmes {
         let Ok(source) = Source::new(path, bytes) else { continue };

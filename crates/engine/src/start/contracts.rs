@@ -36,9 +36,17 @@ pub(crate) fn among(root: &Path, files: &[String], named: Option<&str>) -> Found
     contract::read(files, sources.chain(named).filter_map(read).collect())
 }
 
-/// The contracts that a run goes by, unless one is faulty. What they cannot enforce is named.
+/// The contracts that a run goes by, unless a fault may hide a ban. What counts for less is named.
 pub(super) fn in_force(found: Found, notices: &mut Vec<String>) -> Result<Contracts> {
-    super::validate::all_in_one(found.problems)?;
+    super::validate::all_in_one(found.obstacles)?;
+    let faults = found.problems.iter().filter_map(|it| Some(it.place.as_ref()?.to_string()));
+    let faults = Vec::from_iter(faults);
+    if !faults.is_empty() {
+        notices.push(format!(
+            "what is faulty in a meta file is passed over: {} (`provost check` says why)",
+            super::few_of(&faults)
+        ));
+    }
     let prose = found.contracts.iter().flat_map(|contract| contract.prose());
     let places = prose.filter(|it| it.level > Level::Allowed).map(|it| it.said.place.to_string());
     let places: Vec<_> = places.collect();

@@ -136,7 +136,7 @@ fn both_sides(
     Ok([before?, after?])
 }
 
-/// A meta file that cannot be read would keep every later run from starting.
+/// A faulty meta file binds less than it seems to, or keeps every later run from starting.
 fn invalid(faults: &[&Error]) -> Option<Kpi> {
     let evidence = faults.iter().filter_map(|Error { message, place, hint, .. }| {
         let (place, hint) = (place.as_ref()?, hint.as_deref().unwrap_or_default());

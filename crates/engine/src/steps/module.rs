@@ -43,7 +43,7 @@ impl Step {
         only.into_iter().map(|order| order.briefing(self.contracts_of(order), rules))
     }
 
-    /// The same for a program, which is told nothing of its lane, with the rules of the packs.
+    /// The same for a program, whose task holds nothing of its lane, with the rules of the packs.
     pub(super) fn module_briefs_with_rules(&self) -> impl Iterator<Item = String> {
         let packs = self.lane().packs.iter().filter(|_| self.orders().next().is_some());
         self.module_briefs().chain(packs.map(Pack::briefing))

@@ -15,6 +15,7 @@ const LONGEST_STATEMENT: usize = 2000;
 pub(super) struct Draft<'a> {
     pub(super) contract: Contract,
     pub(super) problems: Vec<Error>,
+    pub(super) obstacles: Vec<Error>,
     pub(super) warnings: Vec<Error>,
     pub(super) listing: &'a Listing<'a>,
     /// The file that is being read.
@@ -23,7 +24,8 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub(super) fn new(listing: &'a Listing<'a>, file: &'a str) -> Self {
-        Self { contract: Contract::default(), problems: vec![], warnings: vec![], listing, file }
+        let (problems, obstacles, warnings) = Default::default();
+        Self { contract: Contract::default(), problems, obstacles, warnings, listing, file }
     }
 
     pub(super) fn site(&self) -> Site<'_, 'a> {
@@ -37,10 +39,18 @@ impl<'a> Draft<'a> {
         Statement { text, place: Place { path: self.file.into(), line: Some(line) } }
     }
 
-    /// Notes a fault. A README is written for people, so none of its faults stops a run.
+    /// Notes a fault. A README is written for people, so each of its faults is only a warning.
     pub(super) fn fault(&mut self, error: Error, line: usize) {
         let faults = if is_readme(self.file) { &mut self.warnings } else { &mut self.problems };
         faults.push(error.at(self.file, Some(line)));
+    }
+
+    /// Notes a fault through which a ban or a requirement may be lost.
+    pub(super) fn obstacle(&mut self, error: Error, line: usize) {
+        if !is_readme(self.file) {
+            self.obstacles.push(error.clone().at(self.file, Some(line)));
+        }
+        self.fault(error, line);
     }
 
     pub(super) fn warn(&mut self, warning: Error, line: usize) {
@@ -83,7 +93,8 @@ impl<'a> Draft<'a> {
         let mut reaches = Vec::new();
         match self.site().scope(&paths) {
             Ok(scope) => reaches.extend((!scope.is_empty()).then_some(Reach::Paths(scope))),
-            Err(error) => return self.fault(error, line),
+            Err(error) if level == Level::Allowed => return self.fault(error, line),
+            Err(error) => return self.obstacle(error, line),
         }
         if !is_whole {
             let code = said.text.split('`').skip(1).step_by(2);
@@ -137,6 +148,7 @@ impl<'a> Draft<'a> {
             faults.sort_by_key(|it| it.place.as_ref().map(|at| (at.path.clone(), at.line)));
         }
         found.problems.append(&mut self.problems);
+        found.obstacles.append(&mut self.obstacles);
         found.warnings.append(&mut self.warnings);
         self.contract
     }

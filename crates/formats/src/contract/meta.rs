@@ -41,8 +41,27 @@ const KINDS: [(&str, Kind); 3] = [
     ("component_readme", Kind::Component),
 ];
 
+/// How the keys begin that bind an agent.
+const BINDING: [&str; 4] = ["aicol", "forbid", "protected", "restricted"];
+
+/// What a meta file holds.
+pub(super) enum Content {
+    Nothing,
+    Keys,
+}
+
+/// Whether a meta file that cannot be read may bind an agent. One of another tool does not.
+pub(super) fn may_bind(path: &str, bytes: &[u8]) -> bool {
+    Source::new(path, bytes).map_or(true, |source| is_binding(source.text()))
+}
+
+fn is_binding(text: &str) -> bool {
+    let text = plain(text);
+    BINDING.iter().any(|start| text.contains(start))
+}
+
 /// Fills `draft`. An error is one past which nothing can be read; the others are in the draft.
-pub(super) fn read(source: &Source, draft: &mut Draft<'_>) -> Result<()> {
+pub(super) fn read(source: &Source, draft: &mut Draft<'_>) -> Result<Content> {
     let own = folder_of(draft.file);
     draft.contract.meta = Some(draft.file.to_owned());
     draft.contract.folder = own.to_owned();
@@ -51,6 +70,9 @@ pub(super) fn read(source: &Source, draft: &mut Draft<'_>) -> Result<()> {
 
     let mut documents = Reader::new(source).documents(source.text(), 0)?;
     documents.retain(|document| !document.items().is_empty());
+    if documents.is_empty() {
+        return Ok(Content::Nothing);
+    }
     if let Some(other) = documents.iter().find(|document| !document.is_map()) {
         return Err(source.locate(no_map("a meta file", RULES), other.line));
     }
@@ -76,10 +98,10 @@ pub(super) fn read(source: &Source, draft: &mut Draft<'_>) -> Result<()> {
         } else if node.is_map() {
             node.entries().try_for_each(|entry| take(draft, entry, &mut room, true))?;
         } else if !node.items().is_empty() {
-            draft.fault(no_map(&format!("`{name}`"), "forbidden_scopes"), node.line);
+            draft.obstacle(no_map(&format!("`{name}`"), "forbidden_scopes"), node.line);
         }
     }
-    Ok(())
+    Ok(Content::Keys)
 }
 
 /// Takes one key of the rules, which counts at the top of the file too.
@@ -104,7 +126,7 @@ fn take(
             Key::Requires if is_in_rules => {
                 let entry = draft.statement(&text, line);
                 if let Err(error) = asks::require(&mut draft.contract.asks, entry) {
-                    draft.fault(error, line);
+                    draft.obstacle(error, line);
                 }
             }
             Key::Requires => {}
@@ -121,15 +143,18 @@ fn unknown(draft: &mut Draft<'_>, name: &str, line: usize, is_in_rules: bool) {
     let known = KEYS.iter().map(|(known, _)| *known).filter(|it| is_in_rules || it.len() > 8);
     let hint = did_you_mean(name, known.chain((!is_in_rules).then_some(RULES)));
     let meant = hint.strip_prefix("did you mean `").map(plain);
-    let is_typo = meant.is_some_and(|meant| {
+    let meant = meant.filter(|meant| {
         let (name, count) = (plain(name), |text: &str, letter| text.matches(letter).count());
-        ('a'..='z').map(|it| count(&name, it).abs_diff(count(&meant, it))).sum::<usize>() <= 2
+        ('a'..='z').map(|it| count(&name, it).abs_diff(count(meant, it))).sum::<usize>() <= 2
     });
     let error = Error::input(format!("unknown key `{name}`")).hint(hint);
-    match (is_typo, is_in_rules) {
-        (true, _) => draft.fault(error, line),
-        (false, true) => draft.warn(error, line),
-        (false, false) => {}
+    match (meant, is_in_rules) {
+        (Some(meant), _) if is_binding(&meant) || meant == "requires" => {
+            draft.obstacle(error, line);
+        }
+        (Some(_), _) => draft.fault(error, line),
+        (None, true) => draft.warn(error, line),
+        (None, false) => {}
     }
 }
 

@@ -284,3 +284,39 @@ fn a_faulty_meta_file_is_refused_with_its_place() {
         assert!(place.path.ends_with(META) && place.line.is_some());
     }
 }
+
+#[test]
+fn only_a_fault_that_may_hide_a_ban_or_a_requirement_stops_a_run() {
+    let huge = |last: &str| format!("{}\n{last}", "#".repeat(300_000));
+    for (text, stops) in [
+        ("ai_collaboration: {forbiden_scopes: [api]}", true),
+        ("ai_collaboration: {forbidden_scopes: ['api/[*']}", true),
+        ("ai_collaboration: {requires: [negative_test]}", true),
+        ("ai_collaboration: [api]", true),
+        ("ai_colaboration: {}", true),
+        ("Forbidden-Scopes: [api\n", true),
+        (&huge("protected_files: [api]"), true),
+        (&huge("title: API"), false),
+        ("title: [API\n", false),
+        ("- of\n- another tool", false),
+        ("type: guide", false),
+        ("location: ../../README.md", false),
+        ("sections: {a: {required: perhaps}}", false),
+        ("invariant: Ids are UUIDs.", false),
+        ("ai_collaboration: {allowed_scopes: ['api/[*']}", false),
+    ] {
+        let Found { problems, obstacles, .. } = found(&[(META, text)]);
+        assert_eq!((problems.len(), obstacles.len()), (1, usize::from(stops)), "{text:.60}");
+    }
+    let rest = found(&[(META, "type: guide\nforbidden_scopes: [api/keys/**]")]).contracts;
+    assert_eq!(rest.charter().rule("api/keys/live.pem").unwrap().level, Level::Forbidden);
+}
+
+#[test]
+fn an_empty_meta_file_is_no_contract() {
+    for text in ["", "\u{feff}\r\n", "# To be written.\n", "---\n"] {
+        let Found { contracts, problems, warnings, .. } = found(&[(META, text)]);
+        assert!(contracts.is_empty() && problems.is_empty(), "{text:?}");
+        assert!(warnings[0].message.contains("is empty"), "{text:?}");
+    }
+}

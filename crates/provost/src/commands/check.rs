@@ -65,7 +65,8 @@ impl<'a> Remark<'a> {
 fn describe(Findings { files, problems, warnings, .. }: &Findings) -> String {
     let count = |n: usize, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
     let total = match (files.len(), problems.len()) {
-        (0, _) => "there is no file to check, and none is needed".to_owned(),
+        (0, 0) => "there is no file to check, and none is needed".to_owned(),
+        (0, n) => count(n, "problem"),
         (files, 0) => format!("{} checked, no problems", count(files, "file")),
         (files, n) => format!("{} checked, {}", count(files, "file"), count(n, "problem")),
     };

@@ -85,3 +85,20 @@ fn commits_and_watched_programs_meet_the_same_contract() {
     }
     user.provost(&["run", "Go", "--command", "true"]).exits(2).says("api/README.meta.yaml:1");
 }
+
+#[test]
+fn a_program_is_told_the_rules_and_an_odd_meta_file_stops_nothing() {
+    let user = user();
+    user.repo.write("docs/README.meta.yaml", "title: [of another tool\n");
+    user.repo.commit_all("Describe the docs");
+    let agent = "echo \"$PROVOST_TASK\" > task.txt; echo \"$PROVOST_RULES\" > rules.txt";
+    let ran = user.provost(&["run", "Speed up api", "--command", agent]).exits(0);
+    ran.says("is passed over: docs/README.meta.yaml");
+    let run = user.json(&["status", "last"], 0);
+    assert_eq!(user.delivered(&run, "task.txt").trim(), "Speed up api");
+    let rules = user.delivered(&run, "rules.txt");
+    for words in ["Ids are UUIDs.", "Authentication logic", "Requests are idempotent."] {
+        assert!(rules.contains(words), "no `{words}` in:\n{rules}");
+    }
+    user.provost(&["check"]).exits(1).says("docs/README.meta.yaml");
+}

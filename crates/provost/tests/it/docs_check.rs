@@ -70,3 +70,16 @@ fn a_change_to_a_public_api_needs_a_change_to_its_readme() {
     user.repo.commit_all("Tell of the tax");
     assert_eq!(drift(&user.json(&gate, 0)).unwrap()["pass"], true);
 }
+
+#[test]
+fn a_lane_can_reject_new_false_claims_and_bears_with_old_ones() {
+    let lane = (".provost/lanes/strict.yaml", "lane: Strict\nkpis: [docs_problems]\n");
+    let old = "# Guide\n\nSee [this](gone.md).\n";
+    let new = format!("{old}\nSee [that](lost.md).\n");
+    let user = contributor(&[lane, ("docs/guide.md", old)], &[("docs/guide.md", &new)]);
+    let run = user.json(&["gate", "--base", "main", "--test", "true", "--lane", "Strict"], 1);
+    assert_eq!(failed(&run), ["docs_problems"]);
+    let mut kpis = run["tasks"][0]["kpis"].as_array().unwrap().iter();
+    let evidence = &kpis.find(|kpi| kpi["name"] == "docs_problems").unwrap()["evidence"];
+    assert_eq!((&evidence[0]["line"], &evidence[1]), (&json!(5), &Value::Null));
+}

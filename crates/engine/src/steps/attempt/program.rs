@@ -17,6 +17,8 @@ use crate::steps::{Step, brief};
 
 /// Bytes of a program's output that make its report.
 pub(super) const LONGEST_REPORT: usize = 256 << 10;
+/// The kernel takes no variable of 128 KiB.
+const LONGEST_RULES: usize = 120 << 10;
 
 impl Attempt<'_> {
     /// Runs the line of `--command`.
@@ -28,7 +30,14 @@ impl Attempt<'_> {
         let assignment = assignment.concat().into_iter().chain(self.step.todo_briefing());
         let assignment = assignment.chain(self.step.module_briefs_with_rules());
         let assignment = Vec::from_iter(assignment).join("\n\n");
-        let env = [("PROVOST_TASK", assignment), ("PROVOST_FEEDBACK", feedback.join("\n\n"))];
+        let rules = self.step.lane().briefing().into_iter().chain(self.step.contracted().await?);
+        let mut rules = Vec::from_iter(rules).join("\n\n");
+        rules.truncate(rules.floor_char_boundary(LONGEST_RULES));
+        let env = [
+            ("PROVOST_TASK", assignment),
+            ("PROVOST_RULES", rules),
+            ("PROVOST_FEEDBACK", feedback.join("\n\n")),
+        ];
         let env = env.map(|(name, value)| (name.to_owned(), value.replace('\0', "")));
         let command = Command::shell(run.masker.restore(line));
         let finished = self.start(command, env.into_iter().chain(serving.env())).await?;
