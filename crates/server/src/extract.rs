@@ -58,6 +58,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|why| Problem::unprocessable(why.body_text()))
+        query.map(|query| Self(query.0)).map_err(|why| {
+            let why = why.body_text();
+            let cause = why.split_once(": ").map_or(why.as_str(), |(_, cause)| cause);
+            Problem::unprocessable(format!("in the query: {cause}"))
+        })
     }
 }

@@ -16,6 +16,9 @@ pub(crate) async fn as_page(request: Request, next: Next) -> Response {
     let is_browser = door::header(&request, "accept").is_some_and(|it| it.starts_with("text/html"));
     let is_read = request.method() == Method::GET;
     let has_tried = request.uri().query().is_some_and(|query| query.contains("token="));
+    // A run's forms post to an address under its page.
+    let form = request.uri().path().strip_prefix("/runs/").filter(|_| !is_read);
+    let run = form.and_then(|rest| Some(rest.split_once('/')?.0.to_owned()));
     let response = next.run(request).await;
     let problem = response.extensions().get::<Problem>().filter(|_| is_browser);
     let Some(problem) = problem else { return response };
@@ -24,7 +27,7 @@ pub(crate) async fn as_page(request: Request, next: Next) -> Response {
         StatusCode::UNAUTHORIZED => {
             Page::new("Sign in", Section::Runs, sign_in(is_read, has_tried)).sealed(false)
         }
-        _ => Page::new(problem.title, Section::Runs, failure(problem)).sealed(true),
+        _ => Page::new(problem.title, Section::Runs, failure(problem, run)).sealed(true),
     };
     let (mut parts, _) = response.into_parts();
     if let Ok(policy) = HeaderValue::try_from(sealed_policy() + "; frame-ancestors 'none'") {
@@ -50,13 +53,16 @@ pub(super) fn alert(problem: &Problem) -> Markup {
     }
 }
 
-fn failure(problem: &Problem) -> Markup {
+fn failure(problem: &Problem, run: Option<String>) -> Markup {
     html! {
         div.narrow {
             p.faint { "Error " (problem.status) }
             h1 { (problem.title) }
             (alert(problem))
-            p { a href="/" { "Back to the runs" } }
+            @match run {
+                Some(run) => p { a href={ "/runs/" (run) } { "Back to the run" } },
+                None => p { a href="/" { "Back to the runs" } },
+            }
         }
     }
 }

@@ -189,6 +189,9 @@ impl View<'_> {
         let body = html! {
             @match (changes, whole) {
                 (Some(Err(error)), _) => (alert(&error.into())),
+                (Some(Ok(unified)), _) if unified.is_empty() && self.is_under_way() => {
+                    p.faint { "No change is on record yet." }
+                }
                 (Some(Ok(unified)), None) => (diff::up_to(MOST_DIFF_LINES, &unified)),
                 (Some(Ok(unified)), Some(url)) => {
                     (diff::diff(&unified))

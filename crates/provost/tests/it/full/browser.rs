@@ -119,3 +119,29 @@ fn a_run_is_started_and_steered_without_the_script() {
     browser.open(&format!("{}/runs/last", served.url));
     browser.sees("#standing", "Not this way");
 }
+
+#[test]
+fn a_run_is_paused_and_resumed_under_a_new_cap() {
+    let user = owner(&[]).with_replies(vec![
+        Reply::tool("ask_user", json!({"question": "Colour?", "options": ["Red", "Blue"]})),
+        Reply::text("Done."),
+    ]);
+    let served = Served::by(&user);
+    served.start(&json!({"task": "Paint the shed"}));
+    let browser = Browser::signed_in(&served);
+    browser.open(&format!("{}/runs/last", served.url));
+    browser.sees(".question", "Colour?");
+    browser.press("Pause");
+    browser.sees("#steering", "Resume");
+    let change_cap = |cap: &str| {
+        browser.press("Change cap or model");
+        browser.type_in("[name=budget]", &format!("{cap}{ENTER}"));
+    };
+    change_cap("much");
+    browser.sees("main", "Error 422");
+    browser.press("Back to the run");
+    browser.sees("#steering", "Resume");
+    change_cap("42");
+    browser.sees("main", "of a $42.00 cap");
+    browser.sees("#steering", "Pause");
+}

@@ -148,6 +148,7 @@ fn an_outside_executor_is_gated_where_it_can_be_and_otherwise_only_quoted() {
     assert_eq!(user.delivered(&run, "b.txt"), "b");
     assert_eq!([&run["tasks"][0]["source"], &run["tasks"][1]["source"]], ["measured", "reported"]);
     assert_eq!([&run["spend_reported_usd"], &run["spend_measured_usd"]], [0.75, 0.0]);
+    assert!(served.get("/runs/out").text.contains("$0.25 in 1 receipt, not measured"));
     user.provost(&["status", "out"]).exits(0).says("$0.75 more reported, not measured");
 
     let kpi =

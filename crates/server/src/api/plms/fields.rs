@@ -3,7 +3,7 @@
 use provost_core::estimate::{Amounts, Interval};
 use provost_core::id::LaneName;
 use provost_core::money::Usd;
-use provost_core::summary::OpenQuestion;
+use provost_core::summary::{OpenQuestion, Summary};
 use provost_engine::project::lane_number;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -47,7 +47,7 @@ pub(super) struct Usage {
     duration_ms: u64,
     /// Null where nothing is metered.
     cost_usd: Option<f64>,
-    /// Always null: no gate of Provost measures it.
+    /// Over the tasks whose gates measured `echo_cos`; null if none did.
     echo_cos_mean: Option<f64>,
 }
 
@@ -75,6 +75,17 @@ impl From<Amounts> for Usage {
             cost_usd: cost_usd.map(dollars),
             echo_cos_mean: None,
         }
+    }
+}
+
+impl Usage {
+    /// What `run` took.
+    pub(super) fn of(amounts: Amounts, run: Option<&Summary>) -> Self {
+        let kpis = run.into_iter().flat_map(|run| &run.tasks).flat_map(|task| &task.kpis);
+        let echoes: Vec<_> =
+            kpis.filter(|it| it.name == "echo_cos").filter_map(|it| it.value).collect();
+        let mean = || rounded(echoes.iter().sum::<f64>() / echoes.len() as f64, 4);
+        Self { echo_cos_mean: (!echoes.is_empty()).then(mean), ..amounts.into() }
     }
 }
 

@@ -129,7 +129,7 @@ pub(super) async fn project_metrics(
         status: course.status(),
         run_id: work.map(|run| run.link.run.to_string()),
         estimated: estimate.as_ref().map(|it| Estimated::of(it, with_ci)),
-        actual: actual.into(),
+        actual: Usage::of(actual, work.map(|run| run.look.summary())),
         accuracy: Accuracy { hits: with_ci.then_some(hits), ..errors },
         calibration: Calibration { lane_specific_errors },
     }))

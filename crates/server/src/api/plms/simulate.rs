@@ -164,7 +164,7 @@ pub(super) async fn simulate_project(
         project_id: course.id,
         run_id: run.to_string(),
         simulation_results: Results {
-            rehearsal_actual: actual.into(),
+            rehearsal_actual: Usage::of(actual, Some(look.summary())),
             extrapolated_full: Extrapolated { medians: medians.into(), ci_90 },
             risk_factors: shown.risks.iter().flat_map(|it| factors(it, look.state())).collect(),
         },

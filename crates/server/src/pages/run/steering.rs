@@ -81,7 +81,7 @@ impl View<'_> {
         Some(key.action(format_args!("{}/{verb}", run_url(&self.run.run_id))))
     }
 
-    fn is_under_way(&self) -> bool {
+    pub(super) fn is_under_way(&self) -> bool {
         matches!(self.run.status, RunStatus::Running | RunStatus::Paused)
     }
 

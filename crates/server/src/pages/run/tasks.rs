@@ -69,6 +69,11 @@ impl View<'_> {
                         @if let Some(rehearsal) = &task.reused_from {
                             dt { "Reused from" } dd { a href=[self.link(run_url(rehearsal))] { code { (rehearsal) } } }
                         }
+                        @let reported = &state.job.reported;
+                        @if let Some(executor) = &reported.executor { dt { "Outside executor" } dd { (text(executor)) } }
+                        @if reported.receipts > 0 {
+                            dt { "Reported" } dd { (reported.cost_usd) " in " (count(reported.receipts, "receipt")) ", not measured" }
+                        }
                         @for words in self.state.told(&task.task_id) { dt { "Was told" } dd.words { (text(words)) } }
                         @if task.report.is_none() && !self.state.lane(state).plans() && !state.summary.trim().is_empty() {
                             dt { "Its agent says" } dd.words { (text(state.summary.trim())) }
