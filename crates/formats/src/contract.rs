@@ -23,17 +23,6 @@ const MOST_META_BYTES: usize = 256 << 10;
 /// The most rules of one file.
 const MOST_POINTS: usize = 1000;
 
-/// Folders whose READMEs are somebody else's, or only samples.
-const FOREIGN: [&str; 7] = [
-    "__fixtures__",
-    "fixtures",
-    "node_modules",
-    "site-packages",
-    "testdata",
-    "third_party",
-    "vendor",
-];
-
 /// What a tree's contract files hold.
 #[derive(Debug, Default)]
 pub struct Found {
@@ -51,7 +40,7 @@ pub struct Found {
 
 /// Whether the file at `path` is a README or a meta file that [`read`] wants.
 pub fn is_source(path: &str) -> bool {
-    (is_readme(path) || is_meta(path)) && !path.split('/').any(|part| FOREIGN.contains(&part))
+    (is_readme(path) || is_meta(path)) && !crate::dependencies::is_foreign(path)
 }
 
 /// Whether `path` has the name of a meta file.

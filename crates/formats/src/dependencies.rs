@@ -14,7 +14,7 @@ pub use self::manager::Manager;
 use self::manager::{LOCKS, ecosystem_of};
 use crate::Source;
 
-/// Folders whose manifests are samples, or came with somebody's package.
+/// Folders whose files are samples, or came with somebody's package.
 const FOREIGN: [&str; 7] = [
     "__fixtures__",
     "fixtures",
@@ -60,7 +60,7 @@ impl Manifests {
     pub fn include(path: &str) -> bool {
         let (dir, name) = split(path);
         (ecosystem_of(path).is_some() || OTHERS.split_whitespace().any(|other| other == name))
-            && !dir.split('/').any(|folder| FOREIGN.contains(&folder))
+            && !is_foreign(dir)
     }
 
     /// Reads `files`, each a path and its content.
@@ -215,4 +215,9 @@ fn join(dir: &str, name: &str) -> String {
 
 fn is_within(path: &str, dir: &str) -> bool {
     std::path::Path::new(path).starts_with(dir)
+}
+
+/// Whether `path` leads through a folder that is not the project's own.
+pub(crate) fn is_foreign(path: &str) -> bool {
+    path.split('/').any(|folder| FOREIGN.contains(&folder))
 }
