@@ -47,7 +47,9 @@ impl Served {
         let token = said["token"].as_str().or(user.env.get("PROVOST_TOKEN").map(String::as_str));
         #[allow(deprecated, reason = "the client needs a provider, though it speaks no TLS")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+        // Nothing runs between requests that would notice the end of an idle connection.
+        let client =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         Self {
             process,
             url: format!("http://{}", said["address"].as_str().unwrap()),

@@ -44,6 +44,15 @@ pub(crate) fn attempt_path(run: &Value, number: u32) -> String {
 
 /// What stands between two marks of a page.
 #[track_caller]
+/// The status of a new run that is paused in its first attempt.
+pub(crate) fn paused_in_an_attempt(served: &Served) -> Value {
+    let order = serde_json::json!({"task": "Wait", "command": "sleep 600"});
+    let api = served.start(&order);
+    served.once_it(&api, |run| run["tasks"][0]["attempts"] == 1);
+    served.post(&format!("{api}/pause"), &serde_json::json!({}));
+    served.at_rest(&api)
+}
+
 fn between<'a>(page: &'a str, from: &str, to: &str) -> &'a str {
     let (_, rest) = page.split_once(from).unwrap_or_else(|| panic!("no {from} in {page}"));
     rest.split(to).next().unwrap()
@@ -134,11 +143,7 @@ fn each_attempt_shows_its_own_work_and_operations_sums_them_up() {
 fn the_pages_of_a_long_attempt_hold_each_row_once_in_either_direction() {
     let user = owner(&[]);
     let served = Served::by(&user);
-    let order = serde_json::json!({"task": "Wait", "command": "sleep 600"});
-    let api = served.start(&order);
-    served.once_it(&api, |run| run["tasks"][0]["attempts"] == 1);
-    served.post(&format!("{api}/pause"), &serde_json::json!({}));
-    let run = served.at_rest(&api);
+    let run = paused_in_an_attempt(&served);
     let path = attempt_path(&run, 1);
     let before = served.get(&path).is(200).text;
 
@@ -175,15 +180,4 @@ fn the_pages_of_a_long_attempt_hold_each_row_once_in_either_direction() {
         let numbers = all.split("own#").skip(1).map(|rest| rest.split('#').next().unwrap());
         assert!(numbers.eq((0..250).map(|number| number.to_string())), "{query}");
     }
-
-    let mut append = ledger.append(&RunId::new(run["run_id"].as_str().unwrap())).unwrap();
-    for task in std::iter::repeat_n("other", 50_000).chain([task]) {
-        let last = Activity::File { op: FileOp::Write, path: "last".into(), from: None, pid: None };
-        append.push(Some(TaskId::new(task)), Some(1), last.into(), &masker).unwrap();
-    }
-    append.commit().unwrap();
-    let end = |more: &str| served.get(&format!("{path}?before=end&kind=files{more}")).is(200).text;
-    says(&end(""), &["one by one", "before=end&amp;fold=true"], &[]);
-    says(&end("&fold=true"), &["last"], &["one by one"]);
-    says(&end(""), &["last"], &["one by one"]);
 }

@@ -1,10 +1,14 @@
 //! An attempt and Operations.
 
+use provost_core::activity::{Activity, FileOp};
+use provost_core::id::{RunId, TaskId};
+use provost_core::mask::Masker;
+use provost_ledger::Ledger;
 use serde_json::json;
 
 use super::driver::{Browser, ENTER};
 use crate::serve::Served;
-use crate::serve::pages::{HOSTILE, attempt_path, two_attempts};
+use crate::serve::pages::{HOSTILE, attempt_path, paused_in_an_attempt, two_attempts};
 use crate::stage::{goal, held_at, owner};
 
 #[test]
@@ -76,4 +80,29 @@ fn a_watched_program_is_played_as_it_printed() {
     browser.press("Terminal");
     browser.sees(".screen .f2", "done");
     assert!(!browser.text(".screen").contains("gone"));
+}
+
+#[test]
+fn the_far_end_of_an_attempt_is_folded_only_on_request() {
+    let user = owner(&[]);
+    let served = Served::by(&user);
+    let run = paused_in_an_attempt(&served);
+    let mut ledger = Ledger::open(&user.home().join("ledger.db")).unwrap();
+    let mut append = ledger.append(&RunId::new(run["run_id"].as_str().unwrap())).unwrap();
+    let (task, masker) = (run["tasks"][0]["task_id"].as_str().unwrap(), Masker::new([]));
+    for task in std::iter::repeat_n("other", 50_000).chain([task]) {
+        let path = "the very last".to_owned();
+        let last = Activity::File { op: FileOp::Write, path, from: None, pid: None };
+        append.push(Some(TaskId::new(task)), Some(1), last.into(), &masker).unwrap();
+    }
+    append.commit().unwrap();
+
+    let (browser, end) = (Browser::signed_in(&served), attempt_path(&run, 1) + "?before=end");
+    browser.open(&format!("{}{end}", served.url));
+    browser.sees("#timeline", "the very last");
+    browser.inspect("unfolded");
+    browser.press("Fold them");
+    browser.sees("[aria-label=Detail] [aria-current]", "Folded");
+    browser.sees("#timeline", "the very last");
+    assert!(!served.get(&end).is(200).text.contains("Fold them"));
 }
