@@ -52,8 +52,10 @@ mod slots;
 mod start;
 mod steer;
 mod steps;
+mod turn;
 mod warden;
 mod watch;
+mod wind_down;
 
 use std::collections::BTreeMap;
 

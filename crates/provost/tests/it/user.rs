@@ -159,6 +159,10 @@ impl Running {
         fs::read_to_string(self.output.path().join("stdout")).unwrap()
     }
 
+    pub(crate) fn stderr(&self) -> String {
+        fs::read_to_string(self.output.path().join("stderr")).unwrap()
+    }
+
     pub(crate) fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
