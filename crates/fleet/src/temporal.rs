@@ -48,7 +48,7 @@ impl Temporal {
         )
         .map_err(|cause| {
             Error::input(format!("cannot read the settings of Temporal: {cause}"))
-                .hint("TEMPORAL_ADDRESS is a host and a port, such as temporal.example.com:7233")
+                .hint("check TEMPORAL_ADDRESS, a host and a port, and the files in TEMPORAL_TLS_*")
         })?;
         let target = &options.target;
         let address = format!(
@@ -56,7 +56,8 @@ impl Temporal {
             target.host_str().unwrap_or_default(),
             target.port_or_known_default().unwrap_or_default()
         );
-        let connection = ask(&address, Connection::connect(options)).await?;
+        let connect = async { Connection::connect(options).await.map_err(|it| root_of(&it)) };
+        let connection = ask(&address, connect).await?;
         let client = Client::new(connection, namespace).map_err(|cause| fault(&address, cause))?;
         let temporal = Self { client, address };
         // This also shows that the namespace exists, and that we may use it.
@@ -111,7 +112,14 @@ async fn ask<T, E: fmt::Display>(
     answer.map_err(|_| fault(address, "it does not answer"))?.map_err(|cause| fault(address, cause))
 }
 
+/// The words of the first cause. Those around it only name the layers that it came through.
+fn root_of(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_of)
+}
+
 fn fault(address: &str, cause: impl fmt::Display) -> Error {
-    Error::machine(format!("cannot use Temporal at {address}: {cause}"))
-        .hint("check that it is running, and TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE")
+    // A proxy that wants a certificate may only hang up.
+    Error::machine(format!("cannot use Temporal at {address}: {cause}")).hint(
+        "check that it is running, and TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and TEMPORAL_TLS_*",
+    )
 }
