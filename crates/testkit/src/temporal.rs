@@ -29,6 +29,11 @@ impl Temporal {
         temporal
     }
 
+    /// The port that it listens on.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// The value of `TEMPORAL_ADDRESS`.
     pub fn address(&self) -> String {
         format!("127.0.0.1:{}", self.port)

@@ -1,5 +1,10 @@
 //! A fleet as its users have it: worker processes, with a real Temporal and PostgreSQL.
 
+mod chaos;
+mod network;
+mod strays;
+mod tls;
+
 use std::fs;
 
 use provost_testkit::{Postgres, Temporal};
@@ -26,9 +31,15 @@ impl Team {
 
     /// A worker with a home of its own, once it has joined.
     fn worker(&self, name: &str, args: &[&str]) -> Running {
+        self.worker_behind(&[], name, args)
+    }
+
+    /// The same, with these words for `env` before it: variables, and a program that starts it.
+    fn worker_behind(&self, before: &[String], name: &str, args: &[&str]) -> Running {
         let home = self.user.home().with_file_name(name);
         fs::create_dir(&home).unwrap();
-        let mut command = self.user.program(env!("CARGO_BIN_EXE_provost"));
+        let mut command = self.user.program("env");
+        command.args(before).arg(env!("CARGO_BIN_EXE_provost"));
         command.current_dir(&home).env("PROVOST_HOME", &home);
         let mut worker = Running::of(command.args(["worker", "--name", name]).args(args));
         until("the worker joins", || worker.stdout().contains("is ready") || worker.has_ended());
