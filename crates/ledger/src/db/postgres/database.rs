@@ -59,6 +59,9 @@ impl Database {
             return Err(wrong(&"it does not begin with postgres://"));
         }
         let (tls, url) = Tls::take_from(url)?;
+        if has_stray_at(&url) {
+            return Err(wrong(&"it has an @ in a name or a password").hint("write that as %40"));
+        }
         let mut config: Config = url.parse().map_err(|cause| wrong(&in_words(&cause)))?;
         if config.get_hosts().is_empty() {
             return Err(wrong(&"it names no host"));
@@ -187,6 +190,12 @@ impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Database").field(&self.0.place).finish()
     }
+}
+
+/// The driver would take what follows such an `@` for the host, look that up, and show it.
+fn has_stray_at(url: &str) -> bool {
+    let is_in_query = |before: &str| before.split_once('?').is_some_and(|it| it.1.contains('='));
+    url.split_once('@').is_some_and(|(before, after)| after.contains('@') || is_in_query(before))
 }
 
 fn place_of(config: &Config) -> PathBuf {

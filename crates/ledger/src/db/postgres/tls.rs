@@ -23,7 +23,8 @@ pub(super) struct Tls(BTreeMap<&'static str, String>);
 impl Tls {
     /// Splits `url` into these and the rest, which is all that the driver understands.
     pub(super) fn take_from(url: &str) -> Result<(Self, String)> {
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        // An earlier `?` is the password's.
+        let (base, query) = url.rsplit_once('?').unwrap_or((url, ""));
         let (mut own, mut rest) = (BTreeMap::new(), Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
