@@ -19,7 +19,7 @@ use temporalio_sdk::{
 use super::activities::{Activities, SILENCE};
 
 /// The events of a history at which a workflow continues as new. A short one is quick to replay.
-const LONG_HISTORY: u32 = 500;
+const LONG_HISTORY: u32 = 200;
 
 /// How long an errand waits in one queue before its lane's workers are looked for again.
 const QUEUED: Duration = Duration::from_secs(60);
