@@ -4,14 +4,12 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use provost_core::decide::{self, Effect};
+use provost_core::decide::Effect;
 use provost_core::event::Event;
 use provost_core::id::{QuestionId, RunId};
 use provost_core::mask::Masker;
-use provost_core::spec::RunSpec;
-use provost_core::state::{Halt, Phase, TaskState};
+use provost_core::state::TaskState;
 use provost_core::status::PauseReason;
-use provost_core::summary::{OpenQuestion, Summary};
 use provost_core::{Doing, Error, Result};
 use provost_gateway::Gateway;
 use provost_workspace::Store;
@@ -22,13 +20,12 @@ use crate::journal::{Journal, Scribe};
 use crate::run::{Run, Stock, blocking};
 use crate::slots::Slots;
 use crate::steps::{self, Step};
+use crate::turn::{Seat, Turn, overtime};
+use crate::wind_down::WindDown;
 use crate::{Engine, RunLock, limit, notify};
 
 /// How soon the driver sees what another process has appended.
 const GLANCE: Duration = Duration::from_millis(100);
-
-/// How long a pause waits for a command, and for a model call, whose money a cut would waste.
-const GRACE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(20));
 
 /// A run that this process has the right to drive.
 pub struct Driver {
@@ -49,35 +46,6 @@ type Driven = ControlFlow<Vec<String>, Driver>;
 enum Goal {
     Plan,
     Rest,
-}
-
-/// Who takes a turn, and what they know beyond the record.
-pub(crate) struct Seat<'a> {
-    pub(crate) gateway: &'a Gateway,
-    /// What the clock or the disk has to say.
-    pub(crate) alarm: Option<Event>,
-    pub(crate) attended: bool,
-    /// The first question that the user has yet to be notified of, if they want that.
-    pub(crate) notify_from: Option<QuestionId>,
-    /// The open run, where the effects are this process's to carry out.
-    pub(crate) run: Option<&'a Run>,
-}
-
-/// Brings the steps of a run to a stop: first at their next clean place, and then at once.
-#[derive(Default)]
-pub(crate) struct WindDown(Option<Instant>);
-
-/// What one turn of the loop found.
-#[derive(Default)]
-pub(crate) struct Turn {
-    pub(crate) effects: Vec<(Option<TaskState>, Effect)>,
-    /// Questions that the user has not been notified of.
-    news: Vec<(Summary, OpenQuestion)>,
-    halt: Option<Halt>,
-    calls_in_flight: bool,
-    /// The run is to rest, and nothing may reach its record after that.
-    awaits_baselines: bool,
-    at_rest: bool,
 }
 
 impl Driver {
@@ -282,75 +250,5 @@ impl Driving<'_> {
             Event::RunPaused { reason: PauseReason::Fault },
         ];
         self.engine.steer(&self.run.id, |scribe| scribe.write(None, pause, &[])).map_err(|_| error)
-    }
-}
-
-/// What stops a run that has `worked` for longer than it may.
-pub(crate) fn overtime(spec: &RunSpec, worked: Duration) -> Option<Event> {
-    let limit = spec.timeout_ms.map(Duration::from_millis).filter(|limit| worked >= *limit)?;
-    Some(Event::StopRequested {
-        by: "timeout".to_owned(),
-        reason: format!("it reached its time limit of {limit:?}"),
-    })
-}
-
-impl WindDown {
-    /// To be called again and again. Without a `halt`, it is this process that is to leave.
-    pub(crate) fn press(&mut self, run: &Run, halt: Option<&Halt>, is_calling: bool) {
-        run.winding_down.cancel();
-        let grace = if is_calling { GRACE.1 } else { GRACE.0 };
-        if matches!(halt, Some(Halt::Stop(_)))
-            || self.0.get_or_insert_with(Instant::now).elapsed() > grace
-        {
-            run.aborting.cancel();
-        }
-    }
-}
-
-impl Turn {
-    /// Records every decision that the state allows.
-    pub(crate) fn take(scribe: &mut Scribe<'_>, seat: &Seat<'_>) -> Result<Self> {
-        let Seat { gateway, ref alarm, attended, notify_from, run } = *seat;
-        if scribe.state().halt.is_none() && scribe.state().phase == Phase::Working {
-            scribe.write(None, alarm.clone(), &[])?;
-        }
-        for action in decide::due(scribe.state(), jiff::Timestamp::now()) {
-            scribe.write(action.task.as_ref(), action.intent, &[])?;
-        }
-        let mut turn = Self::default();
-        // The tasks of a new plan are for the `Run` that is opened on it.
-        let is_planned = |scribe: &Scribe<'_>| {
-            run.is_some_and(|run| run.spec.planning.is_some())
-                && scribe.state().spec.planning.is_none()
-        };
-        while !is_planned(scribe)
-            && let Some(action) = decide::next(scribe.state(), attended)
-        {
-            if matches!(action.intent[..], [Event::RunPaused { .. } | Event::RunEnding { .. }])
-                && run.is_some_and(Run::has_baselines)
-            {
-                turn.awaits_baselines = true;
-                break;
-            }
-            if matches!(action.intent[..], [Event::TaskStarted { .. }])
-                && crate::runway::check(scribe, gateway)?
-            {
-                continue;
-            }
-            scribe.write(action.task.as_ref(), action.intent, &[])?;
-            let task = || scribe.state().task(action.task.as_ref()?.as_str()).cloned();
-            turn.effects.extend(action.effect.map(|effect| (task(), effect)));
-        }
-        let state = scribe.state();
-        let unseen = state
-            .questions
-            .unanswered()
-            .filter(|asked| notify_from.is_some_and(|first| asked.id >= first));
-        turn.news = unseen.map(|asked| (Summary::of(state, true), asked.into())).collect();
-        turn.halt = state.halt.clone();
-        turn.calls_in_flight = !state.spend.open.is_empty();
-        turn.at_rest =
-            is_planned(scribe) || matches!(state.phase, Phase::Paused(_) | Phase::Ended(_));
-        Ok(turn)
     }
 }

@@ -22,11 +22,11 @@ use super::claim::{self, Claim};
 use super::post::Post;
 use super::turn::{Decider, Onward};
 use super::{Dispatcher, Fence, cargo};
-use crate::drive::WindDown;
 use crate::journal::Scribe;
 use crate::run::{Run, blocking};
 use crate::slots::Slots;
 use crate::steps::{self, Findings, Step};
+use crate::wind_down::WindDown;
 
 /// How soon a step sees a halt, or that it has gone to another worker.
 const GLANCE: Duration = Duration::from_millis(200);

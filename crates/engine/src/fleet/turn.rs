@@ -16,10 +16,10 @@ use super::Dispatcher;
 use super::post::Post;
 use super::presence::Driven;
 use super::tidings::Tidings;
-use crate::drive::{Seat, Turn, overtime};
 use crate::journal::Scribe;
 use crate::limit;
 use crate::run::blocking;
+use crate::turn::{Seat, Turn, overtime};
 
 /// How soon a turn sees what a worker or a person has appended.
 const GLANCE: Duration = Duration::from_millis(40);
