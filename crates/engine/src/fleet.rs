@@ -14,6 +14,7 @@ pub(crate) mod land;
 pub(crate) mod mirror;
 mod post;
 pub(crate) mod presence;
+pub(crate) mod stranger;
 mod submit;
 mod tidings;
 mod turn;
@@ -128,7 +129,7 @@ fn free_folder(engine: &Engine) -> Result<(PathBuf, RunLock)> {
 }
 
 impl Dispatcher {
-    /// The open run, unless the ledger has no fleet's run of that name.
+    /// The open run, unless it was forgotten or never submitted.
     async fn post(&self, run: &RunId) -> Result<Option<Arc<Post>>> {
         let mut stale = None;
         loop {

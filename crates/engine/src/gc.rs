@@ -12,8 +12,9 @@ use serde::Serialize;
 
 use crate::baselines::{self, Baselines};
 use crate::fleet::land::{Landed, is_afloat};
+use crate::fleet::stranger::mark_forgotten;
 use crate::setup::Shelf;
-use crate::{Engine, home};
+use crate::{Engine, Follower, home};
 
 /// What `gc` did.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -36,7 +37,12 @@ impl Engine {
         let mut freed = Freed::default();
         for run in forget {
             let _lock = self.lock(run)?;
-            self.check_forgettable(run)?;
+            let follower = self.follow(run)?;
+            self.check_forgettable(&follower)?;
+            if follower.state().is_on_fleet() {
+                mark_forgotten(&mut self.ledger()?, run)?;
+            }
+            drop(follower);
             let _ = fs::remove_file(self.home.recorded_mark(run));
             self.learn()?.forget(run)?;
             self.ledger()?.revise(run.as_str(), |it: &mut Option<Landed>| Ok(it.take()))?;
@@ -82,9 +88,8 @@ impl Engine {
         Ok(freed)
     }
 
-    fn check_forgettable(&self, run: &RunId) -> Result<()> {
-        let follower = self.follow(run)?;
-        let state = follower.state();
+    fn check_forgettable(&self, follower: &Follower) -> Result<()> {
+        let (state, run) = (follower.state(), &follower.state().id);
         if !matches!(state.phase, Phase::Ended(_)) {
             return Err(Error::input(format!("run {run} has not ended"))
                 .hint(format!("`provost stop {run}` ends it")));

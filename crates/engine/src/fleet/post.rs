@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, OnceCell, watch};
 
 use super::bench::Bench;
 use super::presence::{Attended, RENEWAL};
-use super::{Worker, submit};
+use super::{Worker, stranger, submit};
 use crate::follow::Fold;
 use crate::journal::Journal;
 use crate::run::blocking;
@@ -54,7 +54,7 @@ impl Post {
     pub(super) fn open(worker: Arc<Worker>, id: &RunId) -> Result<Option<Self>> {
         let (engine, ledger) = (&worker.engine, worker.engine.ledger()?);
         if ledger.last_seq(id)? == 0 {
-            return Ok(None);
+            return stranger::check_forgotten(&ledger, id).map(|()| None);
         }
         let fold = Fold::load(&ledger, id)?;
         let Some((submission, prices)) = fold.state.fleet.terms.clone() else { return Ok(None) };
