@@ -70,10 +70,14 @@ impl Args {
             context.engine.pause(&id)?;
             follower.poll(false, |_, _| ())?;
         }
-        // A run that is on its way to a pause is worth waiting for. A fleet may need waking for that.
-        if is_on_fleet && follower.is_live() {
-            block_on(async { Fleet::connect(&context.engine).await?.wake(&id).await })?;
+        // A fleet's run would count as running once resumed, so Temporal has to answer first.
+        if is_on_fleet && !matches!(follower.state().phase, Phase::Ended(_)) {
+            block_on(async {
+                let fleet = super::worker::reach(&context.engine).await?;
+                if follower.is_live() { fleet.wake(&id).await } else { Ok(()) }
+            })?;
         }
+        // A run that is on its way to a pause is worth waiting for.
         while follower.is_live()
             && (follower.state().halt.is_some() || follower.state().phase != Phase::Working)
         {

@@ -66,10 +66,16 @@ impl Args {
 
 /// The same engine, whose new runs go to the fleet. It fails unless both services answer.
 pub(super) async fn for_fleet(engine: &Engine) -> Result<Engine> {
-    if !Fleet::connect(engine).await?.has_workers().await? {
+    reach(engine).await.map(|_| engine.for_fleet())
+}
+
+/// Connects to both services, and says so if a run would only wait there.
+pub(super) async fn reach(engine: &Engine) -> Result<Fleet> {
+    let fleet = Fleet::connect(engine).await?;
+    if !fleet.has_workers().await? {
         terminal::err(show::note("the fleet has no worker yet; a run waits for `provost worker`"));
     }
-    Ok(engine.for_fleet())
+    Ok(fleet)
 }
 
 /// A second signal does not wait. It leaves what a crash does, which the other workers take up.
