@@ -130,3 +130,19 @@ fn tls_is_used_and_checked_as_the_url_says() {
         assert!(said.contains(expected) && said.is_empty() == expected.is_empty(), "{url}: {said}");
     }
 }
+
+#[test]
+fn a_password_is_never_taken_for_another_part_of_the_url() {
+    let server = Postgres::start();
+    Postgres::sql(&server.url(), "ALTER ROLE provost PASSWORD 'a?b'");
+    let url = server.url().replace(Postgres::PASSWORD, "a?b");
+    Store::at(&url).try_open().unwrap();
+    let refusal = Store::at(&format!("{url}?sslmode=require")).try_open().err().unwrap();
+    assert!(refusal.message.contains("does not support TLS"), "{refusal}");
+
+    for url in ["postgres://me:head@tail@localhost/db", "postgres://localhost/?password=head@tail"]
+    {
+        let said = format!("{:?}", provost_ledger::Database::parse(url).unwrap_err());
+        assert!(said.contains("%40") && !said.contains("tail"), "{said}");
+    }
+}

@@ -229,6 +229,27 @@ fn a_worker_without_a_key_leaves_the_work_to_others_and_alone_pauses_the_run() {
 }
 
 #[test]
+fn a_worker_on_the_wrong_ledger_fails_and_only_a_forgotten_run_is_dropped() {
+    let crew = Crew::of(owner(&[]).with_model(obey));
+    Postgres::sql(&crew.postgres.url(), "CREATE DATABASE postgres2");
+    let mut env = crew.env_on("astray");
+    env.insert("PROVOST_DATABASE_URL".into(), format!("{}2", crew.postgres.url()));
+    let (astray, worker) = (crew.worker_with("astray", env), crew.worker("one"));
+    let run = crew.submit_task(&goal(ONCE));
+    let errand = crew.errand(&worker, &run);
+    let turned = crew.wait(astray.turn(&run, &[], std::time::Duration::ZERO)).unwrap_err();
+    for error in [turned, crew.end_of(crew.give(&astray, &errand)).unwrap_err()] {
+        assert_eq!(error.message, format!("this worker's ledger has no run {run}"));
+    }
+
+    crew.finish(&[worker], &run);
+    crew.user.provost(&["gc", "--forget", run.as_str()]).exits(0);
+    let late = crew.worker("late");
+    assert!(crew.turn(&late, &run).is_at_rest);
+    crew.end_of(crew.give(&late, &errand)).unwrap();
+}
+
+#[test]
 fn what_is_tied_to_this_machine_is_refused_before_anything_is_recorded() {
     let crew = Crew::of(owner(&[]).with_model(obey));
     let file = crew.user.file("data.txt", "data");

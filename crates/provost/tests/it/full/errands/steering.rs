@@ -167,6 +167,54 @@ fn the_cap_holds_across_workers_who_charge_by_the_submitters_prices() {
 }
 
 #[test]
+fn two_runs_on_two_workers_share_the_cap_of_a_day() {
+    let mut user = owner(&[])
+        .with_model(|request| obey(request).usage(10, request.output_limit().unwrap_or_default()));
+    // It is noon there, so the day does not end during the test.
+    let west = (jiff::Timestamp::now().as_second() - 43_200).rem_euclid(86_400);
+    user.set("TZ", format!("AAA{}:{:02}", west / 3600, west / 60 % 60));
+    user.configure("daily_budget = 20\n[prices.'anthropic/dear']\ninput = 1\noutput = 1000");
+    let crew = Crew::of(user);
+    let runs = ["one", "two"].map(|name| {
+        let mut request = crew.request(Job::Task(goal(ONCE)));
+        request.flags.model = Some(provost_core::id::ModelName::new("anthropic/dear"));
+        ([crew.worker(name)], crew.submit(request))
+    });
+    std::thread::scope(|scope| {
+        for (workers, run) in &runs {
+            scope.spawn(|| crew.dispatch(workers, run));
+        }
+    });
+    let ends = runs.map(|(_, run)| crew.user.provost(&["status", run.as_str(), "--json"]).json());
+    let spent: f64 = ends.iter().map(|end| end["spend_usd"].as_f64().unwrap()).sum();
+    assert!((1.0..=20.0).contains(&spent), "{ends:?}");
+    assert!(ends.iter().any(|end| end.to_string().contains("daily budget")), "{ends:?}");
+}
+
+#[test]
+fn with_no_worker_a_stop_says_what_it_waits_for() {
+    let crew = Crew::of(owner(&[]).with_model(obey));
+    let run = crew.submit_task(&goal(ONCE));
+    let stop = crew.user.spawn(&["stop", "last"]);
+    until("it says so", || stop.stderr().contains("it takes a worker to end the run"));
+    crew.dispatch(&[crew.worker("one")], &run);
+    stop.wait().exits(0).says("terminated");
+}
+
+#[test]
+fn a_run_stays_paused_if_it_is_resumed_while_temporal_is_away() {
+    let mut crew = Crew::of(owner(&[]).with_model(obey));
+    let temporal = provost_testkit::Temporal::start();
+    crew.user.set("TEMPORAL_ADDRESS", temporal.address());
+    let run = crew.submit_task(&goal(ONCE));
+    crew.engine().pause(&run).unwrap();
+    crew.dispatch(&[crew.worker("one")], &run);
+    drop(temporal);
+    crew.user.provost(&["resume", "last"]).exits(4).says("cannot use Temporal");
+    assert_eq!(crew.status()["status"], "paused");
+}
+
+#[test]
 fn it_is_planned_on_the_submitting_machine_and_then_stays_bound_for_the_fleet() {
     let tasks = json!([task("greet", "echo hello > shared.txt", json!({"scope": ["shared.txt"]}))]);
     let proposal = json!({"prd": "# Greeting\n\nSay hello.", "context": "", "tasks": tasks});
