@@ -99,6 +99,13 @@ impl View<'_> {
                 }
                 dt { "Base" } dd { code { (run.base.short()) } }
                 dt { "Agent" } dd { (text(run.agent.subject())) @if let Some(model) = run.agent.model() { " on " (text(model)) } }
+                @if let Some(fleet) = &run.fleet {
+                    dt { "Workers" } dd {
+                        @for it in &fleet.workers { div { (text(&it.name)) ", " (count(it.steps, "step")) } }
+                        @if fleet.workers.is_empty() { div { "None yet" } }
+                        @if fleet.waiting > 0 { div { (count(fleet.waiting, "step")) " waiting for one" } }
+                    }
+                }
                 @if let Some(it) = &run.follows {
                     dt { "Follows" } dd { a href=[self.link(run_url(&it.run_id))] { code { (it.run_id) } } }
                 }

@@ -126,6 +126,7 @@ fn standing(task: &TaskSummary) -> String {
     let parts = [
         task.step.as_ref().map(|step| format!("at {}", clip(spaced(step), 24))),
         (task.attempts > 1).then(|| count(task.attempts, "attempt")),
+        task.workers.last().map(|worker| format!("on {}", clip(worker, 24))),
         (judged > 0).then(|| format!("{passed}/{judged} KPIs")),
         (task.attempts > 0).then(|| task.spend_usd.to_string()),
     ];
