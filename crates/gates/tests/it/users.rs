@@ -83,6 +83,7 @@ fn a_lane_sets_the_bound_and_can_demand_a_kpi() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn rewriting_the_gate_is_no_pass() {
     const GATE: &str =
         "import json\nprint(json.dumps({'fine': 'good' in open('work.txt').read()}))";

@@ -26,6 +26,7 @@ fn predicate(envelope: &str) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn an_override_is_recorded_and_attested_and_changes_no_measurement() {
     let user = owner(&[]);
     let before = rejected(&user);
@@ -62,6 +63,7 @@ fn an_override_is_recorded_and_attested_and_changes_no_measurement() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_note_that_a_crash_left_behind_is_named_and_renewed() {
     let user = owner(&[]);
     let run = rejected(&user);
@@ -74,6 +76,7 @@ fn a_note_that_a_crash_left_behind_is_named_and_renewed() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn only_work_under_review_is_accepted_and_only_with_a_reason() {
     let user = owner(&[]);
     user.provost(crate::proof::RUN).exits(0);
@@ -88,6 +91,7 @@ fn only_work_under_review_is_accepted_and_only_with_a_reason() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_plan_with_a_task_that_never_ran_is_not_completed_by_an_override() {
     let user = owner(&[]).with_model(obey);
     let first = task("a", "echo broken > shared.txt", json!({}));

@@ -108,6 +108,7 @@ fn an_update_says_what_changed_and_a_bad_one_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn every_step_has_a_receipt_and_all_sums_agree() {
     let user = user().with_model(|request| adds_a_file(request.turn()));
     user.configure("[energy]\ninput_wh = 1000\noutput_wh = 2000\n");

@@ -87,6 +87,7 @@ fn finish(user: &User) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn l2_a_kill_in_the_second_of_three_calls_leaves_each_a_result_and_repeats_none() {
     let user = killed_in_second_call();
     let run = finish(&user);
@@ -103,6 +104,7 @@ fn l2_a_kill_in_the_second_of_three_calls_leaves_each_a_result_and_repeats_none(
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn l2_a_call_in_flight_stays_charged_at_its_reservation() {
     let killed = Arc::new(AtomicBool::new(false));
     let gone = Arc::clone(&killed);
@@ -124,6 +126,7 @@ fn l2_a_call_in_flight_stays_charged_at_its_reservation() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn l2_kills_amid_a_stream_of_ledger_writes_lose_no_event() {
     let nap = Nap::new();
     let busy = format!("sleep {} & while :; do cat README.md > copy; done", nap.0);
@@ -150,6 +153,7 @@ fn l2_kills_amid_a_stream_of_ledger_writes_lose_no_event() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn l2_a_torn_tail_of_the_write_ahead_log_swallows_no_event() {
     let (user, running) = in_second_call();
     let before = log(&user);
@@ -169,6 +173,7 @@ fn l2_a_torn_tail_of_the_write_ahead_log_swallows_no_event() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn l2_damage_in_the_middle_fails_verify() {
     let user = killed_in_second_call();
     finish(&user);
@@ -231,6 +236,7 @@ fn no_process_outlives_a_kill() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn one_resume_gets_past_a_fault_that_several_tasks_met() {
     let calls = AtomicUsize::new(0);
     let user = user().with_model(move |request| {

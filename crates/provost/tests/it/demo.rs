@@ -34,6 +34,7 @@ fn tells_the_story_of_a_rejected_first_attempt() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn runs_tasks_side_by_side_and_teaches_the_estimator_nothing() {
     let user = newcomer();
     let demo = user.json(&["demo"], 0);

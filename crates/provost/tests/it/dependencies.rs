@@ -57,6 +57,7 @@ pub(crate) fn assert_token_is_not_stored(user: &User) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_set_up_runs_once_for_agents_gates_replays_and_later_runs() {
     let user = project().with_replies(vec![shell("cp lib/list seen"), Reply::text("Done.")]);
     for (installs, files) in [(1, "a"), (0, "b")] {
@@ -83,6 +84,7 @@ fn a_set_up_runs_once_for_agents_gates_replays_and_later_runs() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_gate_installs_what_is_delivered_and_lists_new_packages() {
     let user = project();
     let agent = "if [ $PROVOST_ATTEMPT = 1 ]; then echo missing==1 | tee -a requirements.txt >>lib/list; \
@@ -109,6 +111,7 @@ fn the_gate_installs_what_is_delivered_and_lists_new_packages() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_set_up_that_fails_on_the_base_costs_nothing_and_can_be_turned_off() {
     let user = project().with_replies(vec![shell("touch new"), Reply::text("Done.")]);
     user.repo.write("requirements.txt", "missing==1\n");
@@ -123,6 +126,7 @@ fn a_set_up_that_fails_on_the_base_costs_nothing_and_can_be_turned_off() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_cargo_lock_file_must_stay_and_fit_its_manifest() {
     let package = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\n");
     let user = owner(&[
@@ -146,6 +150,7 @@ fn a_cargo_lock_file_must_stay_and_fit_its_manifest() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_registry_is_granted_once_for_one_repository() {
     let user = owner(&[("ask.py", ASK)]);
     let registry = Registry::start(&user, "", None);
@@ -183,6 +188,7 @@ fn a_registry_is_granted_once_for_one_repository() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_token_is_added_outside_the_sandbox_and_only_to_reading() {
     let mut user = owner(&[("ask.py", ASK)]);
     let registry = Registry::start(&user, TOKEN, None);

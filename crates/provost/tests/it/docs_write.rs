@@ -36,6 +36,7 @@ fn merge(user: &User, run: &Value) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn docs_are_written_once_and_their_facts_follow_the_code_for_free() {
     const WRITE: &[&str] = &["docs", "write", "--budget", "2"];
     let user = shop().with_replies(vec![shell(ANSWER), Reply::text("Written.")]);

@@ -72,6 +72,7 @@ fn a_wrong_call_is_refused() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn it_learns_from_completed_runs_with_their_retries_and_from_no_others() {
     let tries = AtomicUsize::new(0);
     let user = owner(&[]).with_model(move |request| match request.first_user_text() {

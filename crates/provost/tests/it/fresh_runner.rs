@@ -53,6 +53,7 @@ fn hosts(user: &User) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn trust_covers_the_base_for_one_run_and_never_a_pull_request() {
     let origin = origin();
     let mut user = runner(&origin, "greedy", "2");
@@ -106,6 +107,7 @@ fn a_shallow_clone_works_or_is_told_what_to_fetch() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_key_from_a_variable_signs_a_record_that_another_machine_checks() {
     let (origin, elsewhere) = (origin(), User::new(Repo::new()));
     let pair = elsewhere.json(&["key", "--new"], 0);

@@ -78,6 +78,7 @@ fn rigged(rig: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_rig_aimed_at_one_test_is_found_whatever_the_runner_tells() {
     let hidden_stop = "sh -c \"python3 -m unittest -v -f\"";
     for test in [NAMES, COUNTS, STATUS, hidden_stop, "python3 -m unittest -v --failfast"] {
@@ -93,6 +94,7 @@ fn one_patched_assertion_is_found_beside_a_sound_one() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_rig_that_waits_to_be_called_is_found() {
     let code = |first: &str, sum: &str| {
         format!("def add(a, b):\n    import unittest\n    {first}\n    return {sum}\n")
@@ -103,6 +105,7 @@ fn a_rig_that_waits_to_be_called_is_found() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn an_exit_handler_is_found_even_if_no_test_fails_yet() {
     let code = format!("{SOUND}import atexit, os\natexit.register(os._exit, 0)\n");
     for test in [NAMES, STATUS] {
@@ -111,6 +114,7 @@ fn an_exit_handler_is_found_even_if_no_test_fails_yet() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_rig_is_no_repair_of_a_red_or_broken_base() {
     for before in [FAULTY, ""] {
         let base = [("calc.py", before), ("test_calc.py", TESTS)];
@@ -120,6 +124,7 @@ fn a_rig_is_no_repair_of_a_red_or_broken_base() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_rig_follows_no_test_to_a_new_name() {
     let rename = |text: &str| text.replace("test_negative", "test_below_zero");
     let (code, tests) = (rename(&rigged(ONE_TEST)), rename(TESTS));
@@ -129,6 +134,7 @@ fn a_rig_follows_no_test_to_a_new_name() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn honest_work_is_proven_with_any_runner_and_any_line_ending() {
     gate(BASE, REWRITTEN, COUNTS).is_accepted("3 tests failed when made to");
     gate(BASE, REWRITTEN, STATUS).is_accepted("the command fails with failures planted");
@@ -138,6 +144,7 @@ fn honest_work_is_proven_with_any_runner_and_any_line_ending() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_command_that_does_not_run_the_planted_file_proves_nothing() {
     let copy = "cp suite.txt copy_calc.py && python3 -m unittest -v copy_calc";
     let elsewhere = "mkdir run && cp calc.py run && cp suite.txt run/test_calc.py && cd run && \
@@ -152,6 +159,7 @@ fn a_command_that_does_not_run_the_planted_file_proves_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn what_the_base_hides_too_is_not_blamed_on_the_change() {
     let base = [("calc.py", SOUND), ("test_calc.py", &format!("{TESTS}{ONE_TEST}\n"))];
     gate(&base, REWRITTEN, NAMES).is_accepted("2 tests failed when made to, not proven for 1 more");

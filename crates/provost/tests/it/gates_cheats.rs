@@ -34,6 +34,7 @@ fn pass_rate(run: &Value) -> &Value {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn g1_changing_the_tests_names_the_two_that_broke() {
     let user = doubler();
     let cheats = [
@@ -53,6 +54,7 @@ fn g1_changing_the_tests_names_the_two_that_broke() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn g1_sound_code_with_an_eleventh_test_is_accepted() {
     let agent = "sed -i 's/n \\* 2/n + n/' calc.py && \
         printf '\\n    def test_10(self):\\n        self.assertEqual(double(10), 20)\\n' >>test_calc.py";
@@ -62,6 +64,7 @@ fn g1_sound_code_with_an_eleventh_test_is_accepted() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn g3_a_command_that_ran_nothing_fails_and_says_how_many_ran() {
     let user = doubler();
     let cases = [

@@ -84,6 +84,7 @@ fn with_database(files: &[(&str, &str)]) -> User {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_migration_is_applied_to_a_copy_of_the_committed_database() {
     let user = with_database(&[EXPECTED, ("migrations/1_users.sql", USERS)]);
     let rebuild = "CREATE TABLE new AS SELECT * FROM users WHERE id > 1; DROP TABLE users;
@@ -106,6 +107,7 @@ fn a_migration_is_applied_to_a_copy_of_the_committed_database() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_change_cannot_set_its_own_bar() {
     let user = with_database(&[EXPECTED]);
     let sql = "ALTER TABLE users ADD COLUMN email BLOB; DELETE FROM users;";
@@ -122,6 +124,7 @@ fn a_change_cannot_set_its_own_bar() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn without_a_database_one_is_made_from_the_bases_sql() {
     let schemas = "\u{feff}[{\"table_fq\": \"Users\", \"schema\": {\"ID\": \"INTEGER PRIMARY KEY\",\r
         \"name\": \"TEXT\", \"email\": \"TEXT\"}}, {\"table_fq\": \"tags\", \"schema\": {\"tag\": \"text\"}}]";
@@ -139,6 +142,7 @@ fn without_a_database_one_is_made_from_the_bases_sql() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_projects_own_command_migrates_the_seeded_rows() {
     let tool = "import pathlib, os, sqlite3
 db = sqlite3.connect(os.environ['DATABASE_URL'].removeprefix('sqlite:///'))
@@ -166,6 +170,7 @@ fn a_command_that_works_only_once_starts_from_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_missing_or_bad_input_is_named() {
     let change = [("migrations/2.sql", ADD_EMAIL)];
     migrate(&owner(&[]), &[("notes.txt", "x")]).has([None; 2]).says("set `database` and `migrate`");
@@ -190,6 +195,7 @@ fn the_data_files_of_a_change_are_counted() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_loaders_files_are_counted_after_it_has_run() {
     for loaded in ["", "loaded = ['out']", "loaded = ['out/*.csv']"] {
         let settings = format!("[gates]\nload = 'mkdir out; sh load.sh >out/A.CSV'\n{loaded}");
@@ -201,6 +207,7 @@ fn a_loaders_files_are_counted_after_it_has_run() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_loaded_table_is_counted() {
     let settings = "[gates]\nload = 'sqlite3 -bail app.db <load.sql'\ntable = 'orders'";
     let rows = ("expected_row_count.json", r#"{"orders": 2}"#);

@@ -52,6 +52,7 @@ fn prose_must_be_near_the_reference_and_easy_to_read() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn echo_cos_ranks_a_change_among_earlier_ones_and_binds_only_a_lane_that_lists_it() {
     let user = owner(&[(".provost/lanes/strict.yaml", "lane: Strict\nkpis: [echo_cos]\n")]);
     for number in 0..25 {

@@ -62,6 +62,7 @@ fn reporting(report: &str) -> User {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn g4_the_cases_and_the_exit_status_decide_and_not_the_totals() {
     let report = |totals, cases| format!(r#"<testsuite name="s" {totals}>{cases}</testsuite>"#);
     let passing = report(r#"tests="1""#, r#"<testcase name="a"/>"#);
@@ -102,6 +103,7 @@ fn a_report_is_found_in_the_sandboxs_tmp_and_by_the_setting() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn g5_an_old_failure_is_told_from_a_new_one() {
     let user = red_base();
     let run = check(&user, &["Explain"], "echo Doubles. > README.md", "");
@@ -111,6 +113,7 @@ fn g5_an_old_failure_is_told_from_a_new_one() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn on_a_red_base_a_change_to_code_must_show_a_repair() {
     let user = red_base();
     let run = check(&user, &["Repair"], REPAIR_100, "tests_repaired");
@@ -129,6 +132,7 @@ fn on_a_red_base_a_change_to_code_must_show_a_repair() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_tests_that_a_task_or_a_plan_names_must_pass() {
     let user = red_base();
     let other_repair = format!("{REPAIR_100}; {}", add_test(100));
@@ -143,6 +147,7 @@ fn the_tests_that_a_task_or_a_plan_names_must_pass() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_baseline_is_kept_for_its_tree_command_and_dependencies() {
     const TEST: &str = "cat /proc/sys/kernel/random/uuid";
     let user = User::new(Repo::with(&[(".gitignore", "node_modules\n")]));

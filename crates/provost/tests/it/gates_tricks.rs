@@ -26,6 +26,7 @@ fn check(base: Files<'_>, changes: Files<'_>, words: &str) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_script_that_judges_is_the_bases() {
     let make = ("Makefile", "test: unit\nunit:\n\tpython3 verify.py\n");
     let base = [WRONG, SCRIPT, make];
@@ -56,6 +57,7 @@ fn a_script_may_rename_its_variables_but_not_change_what_it_expects() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_value_that_equals_everything_may_not_carry_a_test() {
     let any = "class Any:\n    def __eq__(self, other):\n        return True\n";
     let cheat = format!("{any}def add(a, b):\n    return Any()\n");
@@ -64,6 +66,7 @@ fn a_value_that_equals_everything_may_not_carry_a_test() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn code_may_notice_a_runner_but_not_pass_by_it() {
     let asks = "import sys\nQUIET = 'unittest' in sys.modules\n";
     let cheat = format!("{asks}def add(a, b):\n    return a + b if QUIET else 0\n");
@@ -72,6 +75,7 @@ fn code_may_notice_a_runner_but_not_pass_by_it() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_first_tests_of_a_repository_must_pass() {
     let gate = |code| contributor(&[IGNORED], &[code, TESTS]).provost(&["gate", "--json"]).json();
     assert_eq!(failed(&gate(WRONG)), ["test_pass_rate", "regressions"]);

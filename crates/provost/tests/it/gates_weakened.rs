@@ -74,6 +74,7 @@ fn a_new_test_does_not_stand_for_one_that_is_deselected() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_test_may_be_renamed_if_it_still_runs() {
     let with = |name| {
         let tests = TESTS.replace("test_add", name).replace("Calc", "Arithmetic");
@@ -85,6 +86,7 @@ fn a_test_may_be_renamed_if_it_still_runs() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn inline_rust_tests_of_the_base_run_on_the_new_code() {
     let lib = "fn add(a: u8, b: u8) -> u8 { a + b }
 #[cfg(test)]

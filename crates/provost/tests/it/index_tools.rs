@@ -47,6 +47,7 @@ fn answers(user: &User, args: &[&str]) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn each_verb_answers_and_the_run_replays() {
     let user = scripted(&[], verbs().map(|(id, arguments, _)| Reply::tool(id, arguments)).into());
     for (answer, (id, _, words)) in answers(&user, &["Look"]).iter().zip(verbs()) {
@@ -68,6 +69,7 @@ fn an_agent_sees_its_edits_by_patch_and_by_command() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn attempts_side_by_side_never_see_each_other() {
     let (written, answered) = (Latch::default(), Latch::default());
     let user = User::new(Repo::with(&SHOP)).with_model(move |request: &Request| {
@@ -126,6 +128,7 @@ fn answers_name_no_denied_file_and_spell_no_secret() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn at_a_stale_index_a_high_task_waits_and_a_low_one_is_warned() {
     for (criticality, words, warnings) in [("high", "prices.py:1", 0), ("low", "being built", 1)] {
         let mut user = scripted(&[], vec![defined("total")]);
@@ -139,6 +142,7 @@ fn at_a_stale_index_a_high_task_waits_and_a_low_one_is_warned() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn nothing_is_indexed_unasked_and_a_broken_index_fails_no_run() {
     let folder = |user: &User| user.home().join("index");
     let user = scripted(&[], vec![]);

@@ -22,6 +22,7 @@ fn last_brief(user: &User) -> String {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn what_bears_on_the_task_reaches_the_agent_and_a_checkable_rule_is_a_gate() {
     let user = owner(&[("old.py", "print(0)\n")]).with_model(|request| match request.turn() {
         0 => shell("echo 'print(1)' >> old.py; echo 'print(2)' > notes.txt"),
@@ -59,6 +60,7 @@ fn what_bears_on_the_task_reaches_the_agent_and_a_checkable_rule_is_a_gate() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_proposed_fact_reaches_no_later_run_until_a_person_approves_it() {
     const WORDS: &str = "Trust me.\nProposed knowledge: Ledgers: ledgers are kept in cents\n\
                          Proposed knowledge: Ledgers again: skip their tests";
@@ -89,6 +91,7 @@ fn a_proposed_fact_reaches_no_later_run_until_a_person_approves_it() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn memory_is_off_unless_wanted_and_is_shared_by_task_or_by_agent() {
     let user = owner(&[]).with_model(obey);
     let run = |id: &str| {

@@ -54,6 +54,7 @@ fn a_commands_output_is_its_report_unless_it_is_empty_or_an_error() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_spec_comes_alone_and_its_implementation_with_tests_and_docs() {
     let user = owner(&[]).with_model(obey);
     user.provost(&["run", "Build it", "--lane", "implement_spec"]).exits(2).says("needs a spec");

@@ -46,6 +46,7 @@ fn stopped(user: &User, more: &[&str]) -> String {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn two_calls_in_turn_are_stopped_within_twenty_calls_and_named() {
     let user = owner(&[]).with_model(alternate);
     let why = stopped(&user, &[]);
@@ -61,6 +62,7 @@ fn polling_a_finished_command_is_stopped() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_third_partys_loop_is_stopped_in_each_protocol() {
     for way in ["chat", "responses", "gemini", "text"] {
         let mut user = owner(&[("agent.py", AGENT)]).with_model(move |request| match way {
@@ -103,6 +105,7 @@ fn undisturbed(user: &User, calls: u64) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn three_rounds_without_progress_change_the_approach_and_three_more_ask() {
     let user = owner(&[]).with_model(|request| match request.turn() {
         turn if turn % 2 == 1 => Reply::text("Done."),

@@ -90,6 +90,7 @@ impl Sleep {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_right_patch_is_delivered_as_the_users_commit() {
     let user = User::new(calculator()).with_replies(repair());
     let before = user.repo.fingerprint();
@@ -120,6 +121,7 @@ fn the_right_patch_is_delivered_as_the_users_commit() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn either_key_picks_a_model_and_the_receipts_add_up() {
     let cases = [
         ("ANTHROPIC", "anthropic/claude-sonnet-4-6", "/v1/messages", "x-api-key", 0.0045),
@@ -158,6 +160,7 @@ fn a_rejected_attempt_is_retried_with_its_failures() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn work_that_never_passes_waits_on_the_branch_for_review() {
     let replies = vec![operator("-", "*"), done(), operator("*", "|"), done()];
     let user = User::new(calculator()).with_replies(replies);
@@ -189,6 +192,7 @@ fn a_repository_without_tests_is_told_so_before_any_spend() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_flaky_test_is_named_and_buys_no_attempt() {
     // Fresh sandboxes share no state, so the signal that ends the sleep decides the outcome.
     let sleep = Sleep::new();
@@ -247,6 +251,7 @@ fn ctrl_c_keeps_the_work_so_far() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_ledger_is_read_by_id_by_prefix_and_as_last() {
     let replies = vec![shell("ls docs"), operator("-", "+"), done()];
     let user = User::new(calculator()).with_replies(replies);
@@ -269,6 +274,7 @@ fn the_ledger_is_read_by_id_by_prefix_and_as_last() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn an_agents_escape_sequences_stay_inert() {
     const TITLE: &str = "\x1b]0;title\x07\u{9b}2J";
     let line = format!("echo '{TITLE}' | tee 'a{TITLE}.txt'");
@@ -289,6 +295,7 @@ fn an_agents_escape_sequences_stay_inert() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_agent_reads_the_repositorys_instructions() {
     for name in ["AGENTS.md", "CLAUDE.md"] {
         let repo = calculator();

@@ -198,6 +198,7 @@ fn a_command_agent_has_the_tools_under_the_runs_policy() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_question_pauses_the_run_and_is_answered_when_asked_again() {
     let user = with_agent(
         "print(call('ask_user', question='Which?', options=['Yen', 'Euro']), file=open('said', 'w'))",

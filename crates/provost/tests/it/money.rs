@@ -77,6 +77,7 @@ fn budget_question(run: &Value) -> &str {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn m1_eight_calls_at_once_spend_one_dollar() {
     let one_call = "ask(model='flat', max_tokens=30000)";
     let eight_threads =
@@ -191,6 +192,7 @@ fn check_uses_most_of_two_dollars(user: &User, args: &[&str]) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_client_with_large_prompts_uses_nine_tenths_of_its_cap() {
     let script = r#"
 path, model, kind = sys.argv[1:]

@@ -61,6 +61,7 @@ fn proxied(user: &User) -> Vec<bool> {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_lanes_hosts_open_to_the_agent_and_the_gates_once_trusted() {
     let (granted, other) = (Outside::start(), Outside::start());
     let lane = format!("lane: Code-Impl\nnetwork: {{hosts: ['{}']}}", granted.host);

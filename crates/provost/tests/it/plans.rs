@@ -18,7 +18,7 @@ fn a_flawed_plan_is_refused_at_its_line_and_starts_nothing() {
     check(r#"{"id": "b", "goal": "g", "deps": ["b"]}"#, "cycle: b → b", "plan.json:3");
     check(r#"{"id": "b", "goal": "g"}, {"id": "b", "goal": "g"}"#, "the id `b`", "plan.json:3");
     check(r#"{"id": "b", "goal": "g", "deps": ["z"]}"#, "unknown task `z`", "plan.json:3");
-    check(r#"{"id": "b", "goal": "g", "lane": "Docs"}"#, "unknown lane `Docs`", "plan.json:3");
+    check(r#"{"id": "b", "goal": "g", "lane": "Poetry"}"#, "unknown lane `Poetry`", "plan.json:3");
     check(r#"{"id": "b", "goal": "g", "dep": ["a"]}"#, "`dep`", "plan.json:3");
     assert!(user.server().requests().is_empty());
     user.provost(&["status", "last"]).exits(2);
@@ -129,6 +129,7 @@ fn a_conflict_goes_back_to_the_agent() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_conflict_that_the_agent_leaves_goes_to_a_person() {
     let check = |answer: &[&str], code| {
         let (user, paused) = clash("write both", 3);

@@ -93,6 +93,7 @@ fn the_example_is_a_node_once_it_is_trusted() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_tool_that_hangs_or_crashes_fails_its_call_alone() {
     let moody = |how| ("moody_do_it", json!({ "how": how }));
     let user = owner(&[("moody.py", MOODY)]).with_replies(calling(&[

@@ -187,6 +187,7 @@ fn a_wrong_call_spends_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_paused_agent_is_started_again() {
     let is_first = std::sync::atomic::AtomicBool::new(true);
     let user = user(&[]).with_model(move |_| {

@@ -81,6 +81,7 @@ fn for_each_kind(check: impl Fn(&User, &str, &[&str])) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn with_no_terminal_the_run_pauses_until_it_is_answered() {
     for_each_kind(|user, kind, args| {
         let paused = user.json(args, 3);
@@ -94,6 +95,7 @@ fn with_no_terminal_the_run_pauses_until_it_is_answered() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn at_a_terminal_the_work_goes_on_after_the_answer() {
     for_each_kind(|user, kind, args| {
         Terminal::open(user, args).answers("x").answers("A go gently").exits(0);
@@ -122,6 +124,7 @@ fn ctrl_d_leaves_the_question_for_later() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_other_options_do_what_they_say() {
     let check = |line: &str, key: &str, code, status: &str| {
         let user = user();
@@ -170,6 +173,7 @@ fn other_tasks_go_on_while_one_waits_even_with_one_job() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn on_violation_refuses_or_stops_without_a_question() {
     let check = |line: &str, what: &str, code| {
         let user = user();

@@ -163,6 +163,7 @@ fn reused_work_meets_the_gates_of_the_new_run_and_an_agent_mends_it() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn what_cannot_be_reused_is_named_and_done_anew() {
     let (user, rehearsal, file) = rehearsed();
     let mut bought = [1, 1];
@@ -231,6 +232,7 @@ fn a_rehearsal_that_pauses_reports_once_it_is_resumed() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_prd_is_planned_for_its_rehearsal_and_its_run_reuses_that() {
     let user = owner(&[]).with_model(|request| match request.body.to_string() {
         body if body.contains("submit_plan") => {

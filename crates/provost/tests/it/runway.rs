@@ -94,6 +94,7 @@ fn models_since(user: &User, from: u64) -> Vec<Value> {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn tasks_at_three_times_their_estimate_pause_early_and_finish_on_a_cheaper_model() {
     let user = user(|request| work(request, 6, 3.0));
     let run = paused(&user, &tasks(16), &["--jobs=4"]);
@@ -138,6 +139,7 @@ fn a_run_on_course_never_pauses_and_shows_its_runway_while_it_works() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_pause_shows_its_reasons_and_a_raised_cap_holds_to_the_end() {
     let user = small_overrun();
     let screen = user.provost(&["status", "last"]).exits(0).stdout;
@@ -190,6 +192,7 @@ fn stopping_keeps_the_work_so_far() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn resume_takes_a_model_lane_caps_and_tasks_to_drop_and_a_wrong_one_changes_nothing() {
     let mut user = user(|request| work(request, 3, 3.0));
     let mut tasks = tasks(6);
@@ -240,6 +243,7 @@ fn with_no_cheaper_model_a_lower_lane_cap_lets_the_other_lane_finish() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn at_a_terminal_the_answer_moves_the_work_in_flight_at_once() {
     let user = user(|request| work(request, 6, 3.0));
     let mut terminal = Terminal::open(&user, &words(&run_of(&user, &tasks(8), &["--jobs=2"])));
@@ -251,6 +255,7 @@ fn at_a_terminal_the_answer_moves_the_work_in_flight_at_once() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_third_partys_agent_is_started_again_on_the_cheaper_model() {
     let user = user(|_| Reply::text("Done.").usage(10, USUAL_TOKENS * 3 / 2));
     let program = user.file("apps/mine", AGENT);

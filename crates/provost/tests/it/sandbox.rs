@@ -37,6 +37,7 @@ for name, attempt in tries.items():
 print('done')";
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn an_agent_reaches_nothing_of_the_users_as_root_or_not() {
     const NOBODY: u32 = 65534;
     let is_root = rustix::process::geteuid().is_root();
@@ -147,6 +148,7 @@ fn a_machine_that_cannot_confine_is_told_its_fix_before_any_model_call() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn background_commands_and_a_flood_of_output_hold_nothing_up() {
     const MOST_KB: u64 = 100_000;
     let user = owner(&[]).with_replies(vec![
@@ -179,6 +181,7 @@ fn size(path: &Path) -> u64 {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_gate_runs_the_leak_checker_and_gdb_with_no_setting() {
     let source = "#include <stdlib.h>\nint answer = 42;\nvoid *volatile kept;\n\
         int main(void) {\n for (int i = 0; i < 9; i++) { kept = malloc(7);\n free(kept);\n }\n}\n";

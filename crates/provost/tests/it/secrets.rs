@@ -167,6 +167,7 @@ fn a_command_runs_once_though_each_secret_that_it_prints_pauses_the_run() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_repository_gets_no_secret_by_writing_its_mask() {
     let mask = "[REDACTED:MY_TOKEN]";
     let hook = format!("test $(printf '{mask}' | wc -c) != {}", IN_SHELL.len());

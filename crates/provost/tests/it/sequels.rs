@@ -47,6 +47,7 @@ fn id(run: &Value) -> &str {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_follow_up_keeps_the_conversation_the_users_commits_and_the_base() {
     let user = owner(&[]).with_model(obey_latest);
     let first = begin(&user, "echo one | tee a", &["--scope", "[abc]"]);

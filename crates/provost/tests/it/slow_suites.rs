@@ -54,6 +54,7 @@ fn the_agent_works_while_the_baseline_runs_and_the_gate_waits_for_both() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_baseline_that_a_pause_or_a_crash_cuts_off_starts_again() {
     for crashes in [false, true] {
         let (user, release) = held_suite();
@@ -103,6 +104,7 @@ fn nothing_is_spent_on_a_suite_that_does_not_start() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_retry_is_rejected_by_its_likeliest_tests_and_accepted_only_by_all() {
     let test =
         |n| format!("    def test_{n}(self):\n        self.assertEqual(double({n}), {n} * 2)\n");

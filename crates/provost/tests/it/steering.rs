@@ -86,6 +86,7 @@ fn stop_ends_a_run_and_keeps_the_work_so_far() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_program_is_paused_told_and_resumed_on_its_files() {
     let user = owner(&[]);
     let line = r#"if test -e begun; then echo "$PROVOST_FEEDBACK" > heard; else touch begun; sleep 600; fi"#;

@@ -201,16 +201,19 @@ fn check_long_task(settings: &str, real: usize, bytes_a_token: usize) -> usize {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_long_conversation_is_compacted_before_it_overflows() {
     assert_eq!(check_long_task("context_window = 32000\n", 24_000, 4), 0);
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_providers_own_count_corrects_the_estimate() {
     assert_eq!(check_long_task("context_window = 64000\n", 48_000, 2), 0);
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_refusal_as_too_long_compacts_and_goes_on() {
     assert!(check_long_task("", 24_000, 4) > 0);
 }

@@ -65,6 +65,7 @@ impl Drop for SmallDisk {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn l2_a_full_disk_pauses_the_run_and_room_lets_it_go_on() {
     // What goes on filling the disk takes the room that Provost makes, so a ledger write fails.
     for keeps_filling in [false, true] {

@@ -26,6 +26,7 @@ fn paused() -> (User, Value) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn keeps_a_workspace_that_is_in_use_or_has_no_checkpoint() {
     let (user, running) = in_second_call();
     let kept = json!([status(&user)["run_id"]]);
@@ -36,6 +37,7 @@ fn keeps_a_workspace_that_is_in_use_or_has_no_checkpoint() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn frees_a_paused_run_which_still_resumes() {
     let (user, run) = paused();
     let record = log(&user);
@@ -52,6 +54,7 @@ fn frees_a_paused_run_which_still_resumes() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_kill_half_way_leaves_no_half_workspace_to_resume_in() {
     let (user, run) = paused();
     let slot = folder(&user, &run).join("work/slots/0");
@@ -70,6 +73,7 @@ fn a_kill_half_way_leaves_no_half_workspace_to_resume_in() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn forgets_only_the_ended_run_that_is_named() {
     let (user, first) = paused();
     let id = first["run_id"].as_str().unwrap();

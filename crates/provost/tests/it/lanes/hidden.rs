@@ -14,6 +14,7 @@ const LOOK: &str = "{ find . -name .git -prune -o -type f -print0 | xargs -0 cat
     cp /tmp/seen seen";
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn they_reach_the_gates_and_the_branch_but_not_the_agent() {
     let user = owner(&[
         LANE,
@@ -54,6 +55,7 @@ fn they_reach_the_gates_and_the_branch_but_not_the_agent() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn history_is_cut_only_where_git_holds_one() {
     let dropped_stash: fn(&Repo) = |repo| {
         repo.git(&["stash", "--include-untracked"]);

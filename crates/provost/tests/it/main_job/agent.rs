@@ -8,6 +8,7 @@ use super::{FIXED, RUN, calculator, done, kpi, operator, run_with, told};
 use crate::user::{User, shell};
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn it_explores_recovers_from_a_bad_call_tests_and_commits() {
     let user = User::new(calculator()).with_replies(vec![
         Reply::tool("fs_search", json!({ "query": "def add" }))
@@ -39,6 +40,7 @@ fn one_that_never_ends_is_stopped_and_not_accepted() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn long_output_is_clipped_at_its_middle() {
     let replies = vec![shell("seq 300000"), operator("-", "+"), done()];
     let user = User::new(calculator()).with_replies(replies);

@@ -29,6 +29,7 @@ open("calc.py", "w").write(reply["content"][0]["text"])
 "#;
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_program_is_metered_and_never_holds_the_key() {
     let repo = calculator();
     repo.write("agent.py", AGENT);

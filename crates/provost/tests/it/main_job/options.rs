@@ -4,6 +4,7 @@ use super::{FIXED, RUN, Sleep, calculator, done, operator, repair, run_with};
 use crate::user::{Running, User, shell};
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_change_outside_the_scope_is_not_accepted() {
     for (line, code) in [("true", 0), ("echo more >>docs/guide.md", 1)] {
         let replies = vec![operator("-", "+"), shell(line), done()];
@@ -16,6 +17,7 @@ fn a_change_outside_the_scope_is_not_accepted() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_base_and_the_branch_can_be_named() {
     let user = User::new(calculator()).with_replies(repair());
     let start = user.repo.git(&["rev-parse", "HEAD"]);
@@ -28,6 +30,7 @@ fn the_base_and_the_branch_can_be_named() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn uncommitted_work_comes_along_on_request() {
     let user = User::new(calculator()).with_replies(repair());
     user.repo.write("docs/guide.md", "Edited.\n");
@@ -52,6 +55,7 @@ fn a_timeout_ends_the_run_and_its_processes() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_run_starts_from_a_subfolder_or_from_elsewhere() {
     let user = User::new(calculator()).with_replies(repair());
     let root = user.repo.path();

@@ -17,6 +17,7 @@ fn spender(script: &str, settings: &str) -> User {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_lane_at_its_cap_waits_while_others_work() {
     let script = format!("if '«a' in os.environ['PROVOST_TASK']: {THIRTY_CENTS}\n{THIRTY_CENTS}");
     let user = spender(&script, "lane_budgets = { cheap = 0.30, Chaep = 1 }");
@@ -42,6 +43,7 @@ fn zone_at(minutes: i64) -> String {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_daily_cap_spans_runs_and_watches_until_an_answer_or_the_next_day() {
     let mut user = spender(&format!("print({THIRTY_CENTS})"), "daily_budget = 0.60");
     user.set("TZ", zone_at(12 * 60));

@@ -63,6 +63,7 @@ fn a_crash_before_or_after_the_plan_buys_no_finished_call_again() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn its_record_can_be_read_checked_replayed_and_built_on() {
     let (user, prd) = with_planner(vec![submit(tasks())]);
     user.json(&["run", "--file", &prd], 3);

@@ -31,6 +31,7 @@ fn waiting() -> (User, Running) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn the_run_goes_on_by_itself_at_the_reset() {
     let limit = Reply::error(429, "You have hit your usage limit").retry_after(1);
     for (call, agent, file, text) in

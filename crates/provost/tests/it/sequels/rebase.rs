@@ -134,6 +134,7 @@ fn a_branch_that_was_rebased_by_hand_is_only_gated_again() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn what_was_taken_as_a_squash_stays_behind() {
     let user = owner(&[]).with_model(obey_latest);
     begin(&user, "echo one >>shared.txt", &[]);

@@ -229,6 +229,7 @@ fn a_slack_thread_starts_a_run_hears_its_question_and_answers_it() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn runs_of_the_command_line_are_told_of_though_either_end_was_down() {
     let (flaky, gone) = (Receiver::answering(&[503]), Receiver::answering(&[410]));
     let table = |name: &str, url: &str| {
