@@ -3,7 +3,8 @@
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
 
 use crate::problem::{Problem, Reply};
 
@@ -64,4 +65,12 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
             Problem::unprocessable(format!("in the query: {cause}"))
         })
     }
+}
+
+/// Reads a field that holds a struct. Left to itself, serde would take a list of its values too.
+pub(crate) fn object<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    let object = Option::<serde_json::Map<_, _>>::deserialize(field)?;
+    object.map(|it| serde_json::from_value(it.into()).map_err(D::Error::custom)).transpose()
 }

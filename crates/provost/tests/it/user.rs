@@ -159,6 +159,7 @@ impl Running {
         fs::read_to_string(self.output.path().join("stdout")).unwrap()
     }
 
+    #[cfg(feature = "full-tests")]
     pub(crate) fn stderr(&self) -> String {
         fs::read_to_string(self.output.path().join("stderr")).unwrap()
     }

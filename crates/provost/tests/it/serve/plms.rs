@@ -212,6 +212,8 @@ fn a_faulty_request_creates_and_spends_nothing() {
         ("/clarify/answer", json!({"answers": [{"question_id": 1}]}), 422, "answer"),
         ("/approve", json!({}), 409, "no plan yet"),
         ("/simulate?rehearsal_pct=0.3", json!({}), 422, "0.001 to 0.2"),
+        ("/simulate?rehearsal_pct=0.01", json!({"rehearsal_pct": 2}), 422, "0.001 to 0.2"),
+        ("/start", json!({"rehearsal_pct": -1}), 422, "0.001 to 0.2"),
         ("/simulate?rehearsal_pct=NaN", json!({}), 422, "0.001 to 0.2"),
         ("/start", json!({"run_kind": "party"}), 400, "hotfix"),
         ("/start", json!({"passport": {"git_commit": "abc123"}}), 400, "passport is not valid"),

@@ -68,6 +68,7 @@ pub(super) struct Start {
 #[derive(Deserialize, ToSchema)]
 #[schema(as = PasTerms)]
 pub(super) struct Terms {
+    #[serde(default, deserialize_with = "crate::extract::object")]
     budget_caps: Option<BudgetCaps>,
     /// The name of a served repository; by default the first.
     repository: Option<String>,
@@ -101,8 +102,16 @@ pub(super) struct BudgetCaps {
     #[schema(value_type = Option<f64>, minimum = 0, maximum = 1_000_000)]
     pub(super) budget_usd: Option<Usd>,
     /// The energy past which the run is ended.
+    #[serde(default, deserialize_with = "energy")]
     #[schema(minimum = 0)]
     energy_kwh: Option<f64>,
+}
+
+fn energy<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<f64>, D::Error> {
+    match Option::<f64>::deserialize(value)? {
+        Some(most) if most < 0.0 => Err(serde::de::Error::custom("`energy_kwh` is negative")),
+        most => Ok(most),
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -137,9 +146,6 @@ pub(super) async fn pas_start(
         return Err(passport::missing());
     }
     let energy_kwh = start.terms.budget_caps.and_then(|caps| caps.energy_kwh);
-    if energy_kwh.is_some_and(|most| most < 0.0) {
-        return Err(Problem::unprocessable("`energy_kwh` is negative"));
-    }
     let linger = start.linger_seconds.unwrap_or(USUAL_LINGER_SECONDS);
     let heartbeat = start.heartbeat_seconds.unwrap_or(USUAL_HEARTBEAT_SECONDS);
     let intake = Intake {

@@ -34,6 +34,7 @@ pub(super) struct Steering {
     /// For `terminate`: why.
     reason: Option<String>,
     /// For `resume`: a new cap.
+    #[serde(default, deserialize_with = "crate::extract::object")]
     budget_caps: Option<BudgetCaps>,
 }
 

@@ -123,6 +123,8 @@ pub(super) async fn simulate_project(
     Query(portion): Query<Portion>,
     Body(trial): Body<Trial>,
 ) -> Reply<Json<Simulation>> {
+    // A wrong share in the body is refused even where the query overrules it.
+    trial.portion.share()?;
     let portion = Portion { rehearsal_pct: portion.rehearsal_pct.or(trial.portion.rehearsal_pct) };
     let (share, mut warnings) = portion.share()?;
     let budget = course.plan(&writer, trial.funding.budget_usd).await?;

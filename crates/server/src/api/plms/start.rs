@@ -103,8 +103,8 @@ pub(super) async fn start_project(
         Some(shown) => Some(passport::commit_of(&course.app, dir, &shown).await?),
         None => None,
     };
-    let portion = (role == Role::Rehearsal).then(|| start.portion.share()).transpose()?;
-    let (share, warnings) = portion.unzip();
+    let (share, warnings) =
+        Some(start.portion.share()?).filter(|_| role == Role::Rehearsal).unzip();
     if role == Role::Replay {
         course.replayable()?;
     }
