@@ -27,7 +27,7 @@ use std::time::Duration;
 use provost_core::event::Event;
 use provost_core::fleet::Stage;
 use provost_core::id::RunId;
-use provost_core::{Doing, Error, Result};
+use provost_core::{Error, Result};
 use tokio::sync::Mutex;
 
 pub(crate) use self::fence::Fence;
@@ -69,10 +69,7 @@ impl Engine {
     pub async fn dispatcher(&self, name: String) -> Result<Dispatcher> {
         let engine = self.clone();
         let worker = blocking(move || Worker::new(engine, name)).await?;
-        let probe = worker.dir.join("probe");
-        home::make_private(&probe)?;
-        provost_sandbox::probe(&probe).await?;
-        provost_sandbox::remove_scratch(&probe).doing("remove a trial sandbox")?;
+        home::try_sandbox(&worker.dir).await?;
         let shared = Arc::new(Shared { worker: Arc::new(worker), posts: Mutex::default() });
         tokio::spawn(sweep(Arc::downgrade(&shared)));
         Ok(Dispatcher(shared))
@@ -111,17 +108,12 @@ impl Worker {
 
 /// Locks the first folder that no worker has, and clears what a dead one has left in it.
 fn free_folder(engine: &Engine) -> Result<(PathBuf, RunLock)> {
-    const CLEARING: &str = "clear the folder of an earlier worker";
     let workers = engine.home.data()?.join("workers");
     let mut number = 0_u32;
     loop {
         let dir = workers.join(number.to_string());
         if let Some(lock) = home::lock_folder(&dir)? {
-            for left in std::fs::read_dir(&dir).doing(CLEARING)?.flatten() {
-                if left.path().is_dir() {
-                    provost_sandbox::remove_scratch(left.path()).doing(CLEARING)?;
-                }
-            }
+            home::clear_folders(&dir, "clear the folder of an earlier worker")?;
             return Ok((dir, lock));
         }
         number += 1;

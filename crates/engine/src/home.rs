@@ -196,6 +196,21 @@ pub(crate) fn lock_folder(dir: &Path) -> Result<Option<RunLock>> {
     Ok(None)
 }
 
+/// Removes the folders in `dir`, and leaves its files, the lock among them. A failure is worded
+/// as one to do `what`.
+pub(crate) fn clear_folders(dir: &Path, what: &str) -> Result<()> {
+    let paths = fs::read_dir(dir).doing(what)?.flatten().map(|entry| entry.path());
+    paths.filter(|path| path.is_dir()).try_for_each(provost_sandbox::remove_scratch).doing(what)
+}
+
+/// Fails unless a sandbox can be built in `dir`.
+pub(crate) async fn try_sandbox(dir: &Path) -> Result<()> {
+    let probe = dir.join("probe");
+    make_private(&probe)?;
+    provost_sandbox::probe(&probe).await?;
+    provost_sandbox::remove_scratch(&probe).doing("remove a trial sandbox")
+}
+
 pub(crate) fn make_private(dir: &Path) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
     made.doing(format_args!("create {}", dir.display()))

@@ -64,11 +64,7 @@ impl Engine {
             return Err(exists(id));
         }
         let clearing = "clear the folder of a start that was cut off";
-        for left in std::fs::read_dir(self.home.run_dir(id)).doing(clearing)?.flatten() {
-            if left.path().is_dir() {
-                provost_sandbox::remove_scratch(left.path()).doing(clearing)?;
-            }
-        }
+        crate::home::clear_folders(&self.home.run_dir(id), clearing)?;
         Ok((id.clone(), lock))
     }
 
@@ -93,10 +89,7 @@ impl Engine {
     ) -> Result<Driver> {
         let Draft { id, lock, mut folder, repository, store, mut notices, .. } = draft;
         notices.extend(self.check_needs(&spec, &store, &gateway).await?);
-        let probe = self.home.run_dir(&id).join("probe");
-        crate::home::make_private(&probe)?;
-        provost_sandbox::probe(&probe).await?;
-        provost_sandbox::remove_scratch(&probe).doing("remove a trial sandbox")?;
+        crate::home::try_sandbox(&self.home.run_dir(&id)).await?;
         notices.extend(provost_sandbox::caveat().map(str::to_owned));
         notices.extend(crate::login::notice(&spec));
         notices.extend(self.hand_trust_to(&id)?.into_iter().chain(self.key.notice()));
