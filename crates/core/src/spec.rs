@@ -1,21 +1,24 @@
 //! What a run is given at its start. It is recorded whole, so no later edit of a file changes it.
 
+mod agent;
+mod passport;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::agent::{Agent, Commits, ThirdParty};
+pub use self::passport::{Drift, Passport};
 use crate::activity::Recording;
 use crate::estimate::Expected;
-use crate::id::{CommitId, Digest, LaneName, ModelName, RunId, TreeId};
+use crate::id::{CommitId, LaneName, RunId, TreeId};
 use crate::lane::Lane;
 use crate::lineage::Lineage;
-use crate::login::OwnLogin;
 use crate::money::Usd;
 use crate::plan::Plan;
 use crate::planning::Planning;
 use crate::policy::Policy;
-use crate::profile::Profile;
 use crate::rehearsal::Rehearsal;
 use crate::workflow::Workflow;
 
@@ -190,124 +193,6 @@ pub struct Revision {
     pub tree: TreeId,
 }
 
-/// Who does the work.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Agent {
-    /// Provost's own agent.
-    Builtin {
-        /// Its model.
-        model: ModelName,
-    },
-    /// Any program.
-    Command {
-        /// Its shell line.
-        line: String,
-    },
-    /// A program that works in the user's own folder. Its run has one task and one attempt, takes
-    /// no steps and delivers no branch, and its trees are named by snapshots instead of by git.
-    Watched {
-        /// The program and its arguments.
-        argv: Vec<String>,
-        /// Its terms, if it calls its vendor past the gateway.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        own_login: Option<OwnLogin>,
-    },
-    /// Somebody else's agent, started as its profile says.
-    Profile(Box<ThirdParty>),
-    /// Whoever wrote some commits, elsewhere. The run only gates them, and writes nothing to the
-    /// repository.
-    Commits(Commits),
-}
-
-/// Work that is done already.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Commits {
-    /// The last of them.
-    pub head: Revision,
-    /// The branch that they were named by.
-    pub branch: Option<String>,
-}
-
-/// A third-party agent, as one run uses it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ThirdParty {
-    /// The name of its profile.
-    pub name: String,
-    /// Its model.
-    pub model: ModelName,
-    /// The user's own arguments for it.
-    pub flags: Vec<String>,
-    /// The MCP servers of its settings that it may start.
-    pub mcp: Vec<String>,
-    /// How to start it.
-    pub profile: Profile,
-    /// Its terms, if it calls its vendor past the gateway.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub own_login: Option<OwnLogin>,
-}
-
-impl Agent {
-    /// The model that it is told to use through the gateway.
-    pub fn model(&self) -> Option<&ModelName> {
-        match self {
-            Self::Builtin { model } => Some(model),
-            Self::Profile(agent) if agent.own_login.is_none() => Some(&agent.model),
-            _ => None,
-        }
-    }
-
-    /// Gives it another model, if it is told which to use.
-    pub fn move_to(&mut self, to: &ModelName) {
-        match self {
-            Self::Builtin { model } => model.clone_from(to),
-            Self::Profile(agent) => agent.model.clone_from(to),
-            _ => {}
-        }
-    }
-
-    /// Its terms, if it works on its user's own login.
-    pub fn own_login(&self) -> Option<&OwnLogin> {
-        match self {
-            Self::Profile(agent) => agent.own_login.as_ref(),
-            Self::Watched { own_login, .. } => own_login.as_ref(),
-            _ => None,
-        }
-    }
-
-    /// What policies call it.
-    pub fn subject(&self) -> &str {
-        match self {
-            Self::Builtin { .. } => "builtin",
-            Self::Command { .. } => "command",
-            Self::Watched { .. } => "watch",
-            Self::Profile(agent) => &agent.name,
-            Self::Commits(_) => "gate",
-        }
-    }
-
-    /// Patterns for the files that it leaves in a repository and that are no part of the work.
-    pub fn litter(&self) -> &[String] {
-        match self {
-            Self::Profile(agent) => &agent.profile.litter,
-            _ => &[],
-        }
-    }
-
-    /// Its work, if that was done before the run, as under `provost gate`.
-    pub fn commits(&self) -> Option<&Commits> {
-        match self {
-            Self::Commits(commits) => Some(commits),
-            _ => None,
-        }
-    }
-
-    /// Whether it works in place, under `provost watch`.
-    pub fn is_watched(&self) -> bool {
-        matches!(self, Self::Watched { .. })
-    }
-}
-
 /// What a blocked command, a secret or a protected file leads to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -319,64 +204,4 @@ pub enum OnViolation {
     Refuse,
     /// End the run.
     Stop,
-}
-
-/// The circumstances of a run's start, for telling later what has drifted. It holds no secret.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Passport {
-    /// Each provider's URL, and the model with its price.
-    pub provider_matrix_json: BTreeMap<String, String>,
-    /// The machine, its tools and a few variables.
-    pub env_snapshot: BTreeMap<String, String>,
-    /// The hash of the task's text, or of the plan.
-    pub prd_sha256: Digest,
-    /// The commit that the work starts from.
-    pub git_commit: CommitId,
-    /// The hash of the lanes, workflows and policies.
-    pub allowlist_policy_version: Digest,
-}
-
-/// One entry that differs between two passports. `None` stands for a missing one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Drift {
-    /// The entry.
-    pub name: String,
-    /// Its value then.
-    pub was: Option<String>,
-    /// Its value now.
-    pub now: Option<String>,
-}
-
-impl Passport {
-    /// What differs in `later`.
-    pub fn drift(&self, later: &Self) -> Vec<Drift> {
-        let (was, now) = (self.entries(), later.entries());
-        let names: std::collections::BTreeSet<_> = was.keys().chain(now.keys()).collect();
-        names
-            .into_iter()
-            .map(|name| Drift {
-                name: name.clone(),
-                was: was.get(name).cloned(),
-                now: now.get(name).cloned(),
-            })
-            .filter(|drift| drift.was != drift.now)
-            .collect()
-    }
-
-    fn entries(&self) -> BTreeMap<String, String> {
-        let mut entries = self.env_snapshot.clone();
-        entries.extend(self.provider_matrix_json.clone());
-        entries.insert("prd_sha256".into(), self.prd_sha256.to_string());
-        entries.insert("git_commit".into(), self.git_commit.to_string());
-        entries
-            .insert("allowlist_policy_version".into(), self.allowlist_policy_version.to_string());
-        entries
-    }
-}
-
-impl std::fmt::Display for Drift {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let [was, now] = [&self.was, &self.now].map(|value| value.as_deref().unwrap_or("nothing"));
-        write!(f, "{} was {was}, and is {now}", self.name)
-    }
 }

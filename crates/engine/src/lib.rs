@@ -79,6 +79,7 @@ pub use self::mcp::{MCP_CALL, McpRequest, Menu};
 pub use self::narrate::{moments, narrate};
 pub use self::replay::Replayed;
 pub use self::score::{Judging, ScoreRequest, Scored};
+pub use self::shared::host_name;
 use self::signing::GivenKey;
 pub use self::signing::SIGNING_KEY;
 pub use self::start::{AfterPlanning, CardsJob, Changes, Initiative, PegRequest, Words};

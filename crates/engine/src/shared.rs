@@ -38,3 +38,8 @@ impl Engine {
         self.key.sign(Ledger::open(file)?)?.copy_to(&target)
     }
 }
+
+/// What this machine calls itself, where several share a ledger.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}

@@ -38,14 +38,6 @@ impl Ledger {
     ) -> Result<T> {
         revise(&self.db, key, change)
     }
-
-    /// Adds a record whose key is the next number of its kind, and returns that number.
-    pub fn add_record<R: Record>(&mut self, record: &R) -> Result<u64> {
-        let tx = self.db.write(Lock::On(R::KIND))?;
-        let number = next_number::<R>(&tx)?;
-        store::<R>(&tx, &number.to_string(), Some(&encode(record)?))?;
-        tx.commit().map(|()| number.cast_unsigned())
-    }
 }
 
 impl crate::Append<'_> {

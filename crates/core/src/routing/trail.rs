@@ -86,11 +86,6 @@ impl Trail {
         self.tries.last()?.arm.prompt.as_deref()
     }
 
-    /// Whether no arm has failed yet.
-    pub fn is_first_choice(&self) -> bool {
-        self.failed().next().is_none()
-    }
-
     pub(super) fn failed(&self) -> impl Iterator<Item = &Arm> {
         self.tries.iter().filter(|it| it.passed == Some(false)).map(|it| &it.arm)
     }

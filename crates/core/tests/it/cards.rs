@@ -1,7 +1,6 @@
 //! Job cards against the fold and `decide`, with the clock in the test's hand.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use provost_core::Result;
@@ -16,7 +15,7 @@ use provost_core::money::Usd;
 use provost_core::plan::{Plan, Task, UNSTATED_GOAL};
 use provost_core::review::Exclusion;
 use provost_core::scope::Scope;
-use provost_core::spec::{Agent, Passport, Revision, RunSpec};
+use provost_core::spec::{Agent, Revision, RunSpec};
 use provost_core::state::{Phase, RunState};
 use provost_core::status::{PauseReason, RunStatus, TaskStatus};
 use provost_core::summary::Summary;
@@ -97,15 +96,8 @@ impl World {
             lanes: BTreeMap::from([(lane.name.clone(), lane)]),
             ..RunSpec::new("/repo".into(), revision("base"), Plan::default(), agent)
         };
-        let passport = Passport {
-            provider_matrix_json: BTreeMap::new(),
-            env_snapshot: BTreeMap::new(),
-            prd_sha256: Digest::of(""),
-            git_commit: spec.base.commit.clone(),
-            allowlist_policy_version: Digest::of(""),
-        };
         let now = Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24);
-        let first = entry(now, None, Event::RunStarted { spec: Arc::new(spec), passport });
+        let first = entry(now, None, crate::started(spec));
         Self { state: RunState::new(&first).unwrap(), now, attempts: Vec::new(), gates_pass: true }
     }
 

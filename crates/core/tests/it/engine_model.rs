@@ -2,7 +2,6 @@
 //! and checks what must hold however things fall.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -18,7 +17,7 @@ use provost_core::money::Usd;
 use provost_core::plan::{Plan, Task};
 use provost_core::question::{Answer, Meaning};
 use provost_core::review::{Exclusion, Overruled};
-use provost_core::spec::{Agent, Passport, Revision, RunSpec};
+use provost_core::spec::{Agent, Revision, RunSpec};
 use provost_core::state::{Phase, Progress, RunState};
 use provost_core::status::{RunStatus, TaskStatus};
 use provost_core::summary::Summary;
@@ -70,14 +69,7 @@ impl World {
             lanes: BTreeMap::from([(lane.name.clone(), lane)]),
             ..RunSpec::new("/repo".into(), revision("base"), plan, agent)
         };
-        let passport = Passport {
-            provider_matrix_json: BTreeMap::new(),
-            env_snapshot: BTreeMap::new(),
-            prd_sha256: Digest::of(""),
-            git_commit: spec.base.commit.clone(),
-            allowlist_policy_version: Digest::of(""),
-        };
-        let first = entry(1, None, Event::RunStarted { spec: Arc::new(spec), passport });
+        let first = entry(1, None, crate::started(spec));
         Self {
             state: RunState::new(&first).unwrap(),
             log: vec![first],

@@ -61,8 +61,9 @@ fn a_change_that_fails_stores_nothing() {
 fn the_oldest_records_make_room_and_a_change_takes_none() {
     let fixture = Fixture::with(&[]);
     let mut ledger = fixture.open();
-    let numbers: Vec<_> = (0..4).map(|it| ledger.add_record(&Count(it)).unwrap()).collect();
-    assert_eq!(numbers, [1, 2, 3, 4]);
+    for count in 0..4 {
+        put(&mut ledger, &(count + 1).to_string(), Some(Count(count)));
+    }
     assert_eq!(put(&mut ledger, "3", Some(Count(9))), Some(Count(2)));
     assert_eq!(put::<Count>(&mut ledger, "4", None), Some(Count(3)));
     let left = [("2".to_owned(), Count(1)), ("3".to_owned(), Count(9))];

@@ -29,7 +29,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let host = provost_engine::host_name();
         let name = self.name.unwrap_or_else(|| format!("{host}-{}", std::process::id()));
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let slots = self.slots.unwrap_or(cores);

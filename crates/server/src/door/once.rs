@@ -68,7 +68,7 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) fn this() -> Result<Self> {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let host = provost_engine::host_name();
         let nonce = getrandom::u32().doing("get random bytes")?;
         Ok(Self { host, pid: getpid().as_raw_nonzero().get(), nonce })
     }

@@ -78,7 +78,7 @@ impl App {
 /// A run's workspaces are on one machine, so in a shared ledger the key names that too.
 fn key(ledger: &Ledger, run: &str) -> String {
     match ledger.is_shared() {
-        true => format!("{}/{run}", rustix::system::uname().nodename().to_string_lossy()),
+        true => format!("{}/{run}", provost_engine::host_name()),
         false => run.to_owned(),
     }
 }
