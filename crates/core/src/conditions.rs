@@ -40,7 +40,12 @@ impl Conditions {
                 // A lane's own bound stays, so that no condition can loosen it.
                 if lane.kpis.iter().all(|own| own.name != *name) {
                     let name = name.clone();
-                    lane.kpis.push(Demand { name, operator: None, threshold: None, critical: true });
+                    lane.kpis.push(Demand {
+                        name,
+                        operator: None,
+                        threshold: None,
+                        critical: true,
+                    });
                 }
             }
         }
