@@ -86,7 +86,13 @@ pub enum Event {
     /// A person changed the rest of the run as they resumed it.
     Remedied { remedy: Remedy, by: String },
     /// A person has words for one task's agent, or for all.
-    Told { text: String, by: String },
+    Told {
+        text: String,
+        by: String,
+        /// Names the request, which its sender may repeat.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ticket: Option<Digest>,
+    },
     /// Nothing is in flight, and no process drives the run.
     RunPaused { reason: PauseReason },
     /// The work is over, and the branch is about to be written.

@@ -10,6 +10,7 @@ pub mod budget;
 pub mod cap;
 pub mod cards;
 pub mod change;
+pub mod conditions;
 pub mod connector;
 pub mod contract;
 pub mod decide;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::drafts::{Draft, Drafts, Stage, Verdict};
-use crate::connector::{Arguments, Connector, Connectors, Shape};
+use crate::connector::{Arguments, Connector, Connectors, Kind, Shape};
 use crate::id::{ModelName, NodeId};
 use crate::score::{Case, ScoreModel};
 use crate::workflow::outcome::SUCCESS;
@@ -152,6 +152,23 @@ impl Peg {
             Some(verdict) => verdict.has_passed(),
             None => self.yardstick.is_none(),
         })
+    }
+
+    /// The chat that a repair is sent by: one that writes the drafts, or else the first.
+    pub fn repairer(&self) -> Option<(&String, &Connector)> {
+        let drafts = |name: &String| self.macros.values().any(|it| it.uses == *name);
+        let chats = self.connectors.iter().filter(|(_, connector)| connector.kind == Kind::Chat);
+        chats.min_by_key(|(name, _)| !drafts(name))
+    }
+
+    /// Has the run's own model write the drafts, whichever their connectors name.
+    pub fn leave_model_to_the_run(&mut self) {
+        let drafters = self.macros.values().map(|it| it.uses.clone());
+        for name in Vec::from_iter(drafters.chain(self.repairer().map(|(name, _)| name.clone()))) {
+            if let Some(connector) = self.connectors.get_mut(&name) {
+                connector.defaults.remove("model");
+            }
+        }
     }
 
     /// What a connector that is no chat is called with. Its argument `text` takes the draft.

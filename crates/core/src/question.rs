@@ -269,6 +269,20 @@ impl Question {
         )
     }
 
+    /// A run has `used` the `most` tokens that were approved for it.
+    pub fn tokens(used: u64, most: u64) -> Self {
+        let subject = "budget:tokens".to_owned();
+        Self::new(
+            Kind::Budget,
+            subject.clone(),
+            format!("The approved tokens are used up: {used} of {most}. Go on past them?"),
+            [
+                ("Go on, under the cap on dollars alone".into(), Meaning::Grant(subject)),
+                ("Stop and keep the work so far".into(), Meaning::Stop),
+            ],
+        )
+    }
+
     /// A conflict that the agent did not resolve.
     pub fn conflict(subject: String, paths: &[String]) -> Self {
         Self::new(

@@ -88,6 +88,18 @@ impl Routing {
         lists.flatten().map(|candidate| &candidate.agent)
     }
 
+    /// Those that it chooses among for work in `lanes`, each once and without the fallbacks.
+    pub fn choices<'l>(&self, lanes: impl Iterator<Item = &'l LaneName>) -> Vec<Arm> {
+        let mut arms = Vec::new();
+        for candidate in lanes.flat_map(|lane| self.lanes.get(lane).unwrap_or(&self.usual)) {
+            let arm = Arm::of(&candidate.agent, None);
+            if !arms.contains(&arm) {
+                arms.push(arm);
+            }
+        }
+        arms
+    }
+
     /// The limits of a lane.
     pub fn terms_of(&self, lane: &LaneName) -> Terms {
         self.terms.get(lane).copied().unwrap_or(self.usual_terms)

@@ -43,6 +43,9 @@ pub struct RunSpec {
     /// The caps of lanes and days at the start.
     #[serde(default)]
     pub caps: crate::cap::Caps,
+    /// What its approval demands besides.
+    #[serde(default, skip_serializing_if = "crate::conditions::Conditions::is_empty")]
+    pub conditions: crate::conditions::Conditions,
     /// The shell line that runs the tests; `None` for a repository that has none.
     pub test: Option<String>,
     /// The suites that this line is made of, where a change need only pass those that it affects.
@@ -129,6 +132,7 @@ impl RunSpec {
             routing: Default::default(),
             cap_usd: None,
             caps: Default::default(),
+            conditions: Default::default(),
             test: None,
             suites: Vec::new(),
             needs: Default::default(),

@@ -94,6 +94,8 @@ pub struct RunState {
     /// What is left to workers, if it is on a fleet.
     pub fleet: crate::fleet::Roster,
     pub(crate) intake: cards::IntakeState,
+    /// The tickets of the requests that told it something.
+    pub told_by: Vec<crate::id::Digest>,
     told: Vec<(Option<TaskId>, String)>,
     positions: HashMap<TaskId, usize>,
     schedule: Schedule,
@@ -174,6 +176,7 @@ impl RunState {
             sharing: crate::share::Sharing::default(),
             fleet: crate::fleet::Roster::default(),
             intake: cards::IntakeState::default(),
+            told_by: Vec::new(),
             told: Vec::new(),
             positions: tasks.iter().enumerate().map(|(at, task)| (task.id.clone(), at)).collect(),
             schedule: Schedule::new(&spec.plan),

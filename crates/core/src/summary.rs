@@ -72,6 +72,9 @@ pub struct Summary {
     pub fleet: Option<crate::fleet::FleetSummary>,
     /// Who does the work.
     pub agent: Agent,
+    /// Who may in its place, if the router chooses.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<crate::routing::Arm>,
     /// Its cap.
     pub cap_usd: Option<Usd>,
     /// Its receipts, plus the money set aside for calls in flight.
@@ -245,6 +248,7 @@ impl Summary {
             shared: state.sharing.clone(),
             fleet: state.fleet.summary(),
             agent: state.spec.agent.clone(),
+            choices: state.spec.routing.choices(state.spec.lanes.keys()),
             cap_usd: state.spend.cap,
             spend_usd: Spent::of(state),
             unmeasured_usd: state.spend.unmeasured + state.spend.reserved(),

@@ -35,6 +35,9 @@ pub struct Item {
     pub action: Action,
     /// How the code behaves afterwards.
     pub expect: String,
+    /// The test that shows it, which then has to pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
 }
 
 /// What is done at an anchor.
@@ -162,7 +165,8 @@ impl fmt::Display for Pinned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}. {}", self.number, self.item.edit())?;
         self.lines.map_or(Ok(()), |lines| write!(f, ":{lines}"))?;
-        write!(f, ": {}", self.item.expect)
+        write!(f, ": {}", self.item.expect)?;
+        self.item.test.iter().try_for_each(|test| write!(f, " (test: {test})"))
     }
 }
 

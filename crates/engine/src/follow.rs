@@ -158,7 +158,11 @@ impl Follower {
 
     /// The run as `--json` shows it.
     pub fn summary(&self) -> Summary {
-        Summary::of(&self.fold.state, self.live)
+        let mut summary = Summary::of(&self.fold.state, self.live);
+        if let Some(fleet) = &mut summary.fleet {
+            fleet.is_foreign = self.engine.is_foreign(&summary.run_id);
+        }
+        summary
     }
 
     /// The ledger that it reads.

@@ -60,6 +60,7 @@ mod wind_down;
 use std::collections::BTreeMap;
 
 use provost_core::Result;
+use provost_core::conditions::Conditions;
 use provost_core::id::{Digest, RunId};
 use provost_ledger::{Database, Ledger};
 
@@ -107,6 +108,8 @@ pub struct Engine {
     named: Option<RunId>,
     /// Whether the runs that it starts are to be submitted to a fleet.
     is_for_fleet: bool,
+    /// What those runs are held to.
+    conditions: Conditions,
     env: BTreeMap<String, String>,
 }
 
@@ -122,6 +125,7 @@ impl Engine {
             author: None,
             named: None,
             is_for_fleet: false,
+            conditions: Conditions::default(),
             env,
         })
     }
@@ -130,6 +134,12 @@ impl Engine {
     #[must_use]
     pub fn acting_for(&self, author: impl Into<String>) -> Self {
         Self { author: Some(author.into()), ..self.clone() }
+    }
+
+    /// The same, holding the runs that it starts to `conditions`.
+    #[must_use]
+    pub fn holding_to(self, conditions: Conditions) -> Self {
+        Self { conditions, ..self }
     }
 
     /// The same, with more in its environment.

@@ -2,7 +2,7 @@
 
 use provost_core::error::did_you_mean;
 use provost_core::event::Event;
-use provost_core::id::{QuestionId, RunId, TaskId};
+use provost_core::id::{Digest, QuestionId, RunId, TaskId};
 use provost_core::question::Answer;
 use provost_core::state::{Phase, Progress, RunState, TaskState};
 use provost_core::{Error, Result};
@@ -29,16 +29,30 @@ impl Engine {
 
     /// Leaves words for the agent of one task, or of every task that has not ended.
     pub fn tell(&self, run: &RunId, task: Option<&TaskId>, text: &str) -> Result<()> {
+        self.tell_once(run, task, text, None)
+    }
+
+    /// The same, unless the run has been told something under this `ticket` before.
+    pub fn tell_once(
+        &self,
+        run: &RunId,
+        task: Option<&TaskId>,
+        text: &str,
+        ticket: Option<Digest>,
+    ) -> Result<()> {
         if text.trim().is_empty() {
             return Err(Error::input("there is nothing to tell").hint("give the words in quotes"));
         }
         self.steer(run, |scribe| {
+            if ticket.as_ref().is_some_and(|ticket| scribe.state().told_by.contains(ticket)) {
+                return Ok(());
+            }
             if let Some(id) = task
                 && matches!(find_task(scribe.state(), id)?.progress, Progress::Ended(_))
             {
                 return Err(Error::input(format!("task `{id}` has ended")));
             }
-            scribe.push(task, Event::Told { text: text.trim().to_owned(), by: self.user() })
+            scribe.push(task, Event::Told { text: text.trim().to_owned(), by: self.user(), ticket })
         })
     }
 

@@ -13,6 +13,7 @@ use provost_core::Result;
 use provost_core::activity::{Activity, Exec};
 use provost_core::authority::{Authority, Halted, Standing, Verdict};
 use provost_core::budget::{Quote, Reservation, Settlement};
+use provost_core::cap::Cap;
 use provost_core::event::Event;
 use provost_core::id::{LaneName, QuestionId, TaskId};
 use provost_core::mask::{Blob, Masker};
@@ -210,9 +211,21 @@ fn reserve(scribe: &mut Scribe<'_>, task: &TaskId, bid: &Bid) -> Result<Look<Opt
         Clearance::Ask(id) => return Ok(Look::Ask(id)),
         Clearance::Restart => return Ok(Look::Ready(None)),
     }
+    let spec = Arc::clone(&scribe.state().spec);
+    if let Some(question) = spec.conditions.on_tokens(scribe.state()) {
+        if spec.conditions.stops_at_limit {
+            return stop_at(scribe, "it used up its approved tokens");
+        }
+        if let Look::Ask(id) = consult(scribe, task, &question)? {
+            return Ok(Look::Ask(id));
+        }
+    }
     Ok(match bid.place(scribe)? {
         Outcome::Reserved(reservation) => Look::Ready(Some(reservation)),
         Outcome::Later => Look::Later,
+        Outcome::UsedUp(pot) if spec.conditions.stops_at_limit && pot.cap == Cap::Run => {
+            stop_at(scribe, "it reached its cap")?
+        }
         Outcome::UsedUp(pot) => {
             let needed = bid.quote.worst(bid.quote.output_least);
             match consult(scribe, task, &Question::budget(&pot, needed))? {
@@ -221,6 +234,12 @@ fn reserve(scribe: &mut Scribe<'_>, task: &TaskId, bid: &Bid) -> Result<Look<Opt
             }
         }
     })
+}
+
+/// Ends a run whose approval leaves nothing to ask. The next look finds it halted.
+fn stop_at<T>(scribe: &mut Scribe<'_>, limit: &str) -> Result<Look<T>> {
+    let stop = Event::StopRequested { by: "budget".to_owned(), reason: limit.to_owned() };
+    scribe.push(None, stop).map(|()| Look::Later)
 }
 
 #[async_trait]

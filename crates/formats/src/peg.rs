@@ -31,11 +31,12 @@ const MODULES: &str = "Prompt_Modules.json";
 const CONNECTORS: &str = connectors::FILE_NAMES[0];
 const PROMPTS: &str = "Agent_Prompts.json";
 const TAGS: &str = "TagEnum.json";
+const PLUGINS: &str = "config/plugins.json";
 const OLD_NAMES: [(&str, &str); 2] =
     [(MODULES, "Modules.json"), (CONNECTORS, connectors::FILE_NAMES[1])];
 const BOOKS: [Kind; 5] = [Kind::Facts, Kind::Rules, Kind::Tasks, Kind::Journal, Kind::Logbook];
 
-/// Gives the file of a folder that has this name, or this name under [`SCHEMAS`], if there is one.
+/// Gives the file of a folder that has this name, perhaps in a folder of its own, if there is one.
 pub type Reader<'r> = &'r dyn Fn(&str) -> Result<Option<Source>>;
 
 /// A folder as it was read, faults and all.
@@ -98,6 +99,11 @@ impl Folder {
             }
         }
         folder.hold_to_schemas(reader);
+        if let Ok(Some(plugins)) = reader(PLUGINS) {
+            let warning = Error::input("this file has no effect: no Python entry point is loaded");
+            let hint = "name each plugin under [plugins] in provost.toml, and it runs in a sandbox";
+            folder.warnings.push(warning.at(plugins.path(), None).hint(hint));
+        }
         folder
     }
 
@@ -165,6 +171,7 @@ impl Folder {
         names.modules = modules.as_ref().map(|all| all.iter().map(|it| it.id.as_str()).collect());
 
         let session = self.gather(SESSION, |json, faults, _| files::session(json, &names, faults));
+        self.warnings.extend(self.json(SESSION).and_then(files::idle_github));
         let graph = |json: &Json, faults: &mut Faults, warnings: &mut Vec<Error>| {
             Graph::read(json, &names, faults, warnings)
         };

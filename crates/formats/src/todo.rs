@@ -54,6 +54,7 @@ struct Written {
     action: String,
     #[serde(alias = "expected", alias = "expected_behavior", alias = "expected_behaviour")]
     expect: String,
+    test: Option<String>,
     #[serde(default)]
     imports: Vec<String>,
     #[serde(rename = "id")]
@@ -151,7 +152,8 @@ impl Written {
             let message = format!("an anchor or `expect` is longer than {LONGEST_TEXT} bytes");
             return Err(Error::input(message).hint("name the definition, and say it in a sentence"));
         }
-        Ok(Item { file, anchor, action: *action, expect })
+        let test = self.test.map(|test| test.trim().to_owned()).filter(|test| !test.is_empty());
+        Ok(Item { file, anchor, action: *action, expect, test })
     }
 }
 
@@ -167,7 +169,12 @@ impl Anchor {
 
 /// `item` as [`items`] reads it.
 pub(crate) fn write(item: &Item) -> Value {
-    let Item { file, anchor, action, expect } = item;
+    let Item { file, anchor, action, expect, test } = item;
     let anchor = anchor.as_deref().unwrap_or(WHOLE_FILE);
-    serde_json::json!({"file": file, "anchor": anchor, "action": action, "expect": expect})
+    let mut written =
+        serde_json::json!({"file": file, "anchor": anchor, "action": action, "expect": expect});
+    if let Some(test) = test {
+        written["test"] = test.as_str().into();
+    }
+    written
 }

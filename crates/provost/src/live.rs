@@ -111,6 +111,7 @@ pub(crate) fn introduce(run: &Summary) {
 fn purpose(run: &Summary) -> String {
     let base = run.base.short();
     let agent = match &run.agent {
+        _ if !run.choices.is_empty() => show::routing::choices(&run.choices),
         Agent::Builtin { model } => terminal::inert(model),
         Agent::Watched { argv, .. } => format!("`{}`", terminal::one_line(argv.join(" "), 50)),
         Agent::Profile(agent) => terminal::inert(format!("{} on {}", agent.name, agent.model)),

@@ -48,6 +48,7 @@ fn submit() -> Tool {
             "anchor": text("A function's or class's name, text that the file has once, or `*` for all of it. None for a new file."),
             "action": {"type": "string", "enum": ["replace", "insert", "delete", "wrap", "create"]},
             "expect": text("How the code behaves afterwards."),
+            "test": text("The name of a test that shows it, if there will be one. It has to pass."),
         },
     });
     let task = json!({

@@ -57,6 +57,9 @@ pub struct FleetSummary {
     pub workers: Vec<WorkerSummary>,
     /// How many errands no worker has taken yet.
     pub waiting: usize,
+    /// Whether another machine submitted it, so that its branch is not written here unasked.
+    #[serde(skip)]
+    pub is_foreign: bool,
 }
 
 /// What one worker has done for a run.
@@ -144,7 +147,8 @@ impl Roster {
             steps: *steps,
         });
         let waiting = self.duties().filter(|duty| duty.taker.is_none()).count();
-        self.terms.is_some().then(|| FleetSummary { workers: workers.collect(), waiting })
+        let summary = || FleetSummary { workers: workers.collect(), waiting, is_foreign: false };
+        self.terms.is_some().then(summary)
     }
 }
 

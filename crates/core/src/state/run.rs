@@ -52,7 +52,10 @@ impl RunState {
                 self.questions
                     .withdraw(|asked| asked.task == entry.task_id && is_about_a_day(asked));
             }
-            Event::Told { text, .. } => self.told.push((entry.task_id.clone(), text.clone())),
+            Event::Told { text, ticket, .. } => {
+                self.told.push((entry.task_id.clone(), text.clone()));
+                self.told_by.extend(ticket.clone());
+            }
             Event::Rehearsed { estimate } => self.rehearsed = Some(Arc::clone(estimate)),
             Event::ReuseOffered { offer, expected } => {
                 self.offer = Some(Arc::clone(offer));

@@ -58,6 +58,13 @@ pub struct TodoState {
     pub closures: Vec<Closure>,
 }
 
+impl TodoState {
+    /// The tests that the items of its list name.
+    pub fn tests(&self) -> impl Iterator<Item = &String> {
+        self.list.iter().flat_map(|list| &list.items).filter_map(|it| it.item.test.as_ref())
+    }
+}
+
 /// A change that was made to a locked list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Widening {

@@ -48,7 +48,7 @@ pub fn describe(event: &Event) -> (Weight, String) {
         Event::CapsSet { .. } => (Action, "the settings have changed a cap".to_owned()),
         Event::Overrun { projected_usd } => (Detail, format!("heading for {projected_usd}")),
         Event::Remedied { remedy, by } => (Milestone, format!("{by} {remedy}")),
-        Event::Told { text, by } => (Milestone, format!("{by} says: {text}")),
+        Event::Told { text, by, .. } => (Milestone, format!("{by} says: {text}")),
         Event::RunPaused { .. } => (Action, "run paused".to_owned()),
         Event::RunEnding { .. } => (Detail, "writing the branch".to_owned()),
         Event::Publishing { result, .. } => {

@@ -82,12 +82,15 @@ impl Engine {
     pub(super) async fn launch(
         &self,
         draft: Draft,
-        spec: RunSpec,
+        mut spec: RunSpec,
         passport: Passport,
         gateway: Gateway,
         notify: Option<String>,
     ) -> Result<Driver> {
         let Draft { id, lock, mut folder, repository, store, mut notices, .. } = draft;
+        if !self.conditions.is_empty() {
+            self.conditions.impose_on(&mut spec);
+        }
         notices.extend(self.check_needs(&spec, &store, &gateway).await?);
         crate::home::try_sandbox(&self.home.run_dir(&id)).await?;
         notices.extend(provost_sandbox::caveat().map(str::to_owned));

@@ -8,6 +8,7 @@ use provost_core::plan::{Flaw, Plan, Task};
 use provost_core::spec::{Agent, Revision};
 use provost_core::{Error, Result};
 use provost_formats::lane::LaneFile;
+use provost_gates::narrative::lacks_reference;
 
 use super::Draft;
 use super::rules::Rules;
@@ -30,6 +31,15 @@ impl Draft {
             if !forbidden.is_empty() && self.store.holds_any(&base.commit, &forbidden)? {
                 self.notices.push(format!(
                     "git holds files that lane {name} may not read, so its agents see no history"
+                ));
+            }
+            // No file is listed for a lane that would do without any.
+            if lacks_reference(&file.lane, &[])
+                && lacks_reference(&file.lane, &self.store.files(&base.tree)?)
+            {
+                self.notices.push(format!(
+                    "work in lane {name} will need your review: it measures bleu, and there is no \
+                     `reference` under [gates]; the lanes Docs and one_off need none"
                 ));
             }
             delivers.insert(name, file.lane.delivers);

@@ -55,6 +55,7 @@ impl Engine {
         let own = || Outlet::InPlace(self.home.run_dir(&draft.id).join("output"));
         let outlet = outlet.unwrap_or_else(own);
         let drafts = request.flags.attempts.map_or(USUAL_DRAFTS, NonZeroU32::get);
+        let is_model_given = request.flags.model.is_some();
         let rules = self.rules(&draft.repository, &head, request.flags, &mut draft.notices)?;
         let settings = &rules.settings;
         let gateway = self.gateway_of_run(settings)?;
@@ -64,7 +65,10 @@ impl Engine {
         let model = settings.model.clone().map_or_else(|| providers.default_model(), Ok);
         let judge = request.judge.or(model.clone().ok()).unwrap_or_else(|| ModelName::new(""));
         let ready = library.peg().ready(request.order, judge, outlet)?;
-        let Ready { goal, workflow, knowledge, peg, macros, patience } = ready;
+        let Ready { goal, workflow, knowledge, mut peg, macros, patience } = ready;
+        if is_model_given {
+            peg.leave_model_to_the_run();
+        }
         check(&peg, &knowledge, request.trust)?;
         let model = model?;
         for model in [&model].into_iter().chain(peg.yardstick.as_ref().map(|it| &it.judge)) {

@@ -95,7 +95,9 @@ impl Step {
             tested = verdict.kpis.iter().any(|kpi| kpi.name == "test_pass_rate");
             kpis.splice(0..0, verdict.kpis);
             results = Some(verdict.tested.results);
-        } else if self.run.spec.test.is_none() && !self.task.card.tests.is_empty() {
+        } else if self.run.spec.test.is_none()
+            && self.task.card.tests.iter().chain(self.task.todo.tests()).next().is_some()
+        {
             let why = "the task names tests, and no command runs them; give one with --test";
             kpis.push(Kpi::not_measured("named_tests_failing", (Operator::AtMost, 0.0), why));
         }
@@ -103,6 +105,8 @@ impl Step {
         let asked = self.asked_kpis(base, (tree, &changes), results.as_ref()).await?;
         feedback += &bounds::feedback(&asked);
         kpis.extend(asked);
+        feedback +=
+            &bounds::feedback(&self.run.spec.conditions.hold(&self.task.card.lane, &mut kpis));
 
         let passed = !kpis.iter().any(Kpi::blocks);
         findings.events.push(Event::Gated { tree: tree.clone(), kpis, changes, protected, tested });

@@ -52,8 +52,7 @@ impl Step {
 
     async fn repair(&self, peg: &Peg, findings: &mut Findings) -> Result<(), Cut> {
         self.latest_draft()?;
-        let chat = peg.connectors.iter().find(|(_, connector)| connector.kind == Kind::Chat);
-        let chat = chat.ok_or_else(|| Error::work("the folder has no chat connector"))?;
+        let chat = peg.repairer().ok_or_else(|| Error::work("the folder has no chat connector"))?;
         let turns = self.conversation(peg, &[Turn::new("user", words::REPAIR)]).await?;
         self.draft(None, chat, &turns, findings).await
     }

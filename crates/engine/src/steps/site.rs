@@ -62,7 +62,9 @@ impl Step {
 impl GateSite {
     pub(super) fn new(step: &Step, base: &Revision) -> Self {
         let (runtime, stop) = (Handle::current(), step.run.winding_down.clone());
-        Self { step: step.clone(), base: base.clone(), runtime, stop, progress: None }
+        let mut step = step.clone();
+        step.task.card.tests.extend(step.task.todo.tests().cloned());
+        Self { step, base: base.clone(), runtime, stop, progress: None }
     }
 
     /// The same site, whose commands tell their `progress` and end at `stop`.

@@ -94,6 +94,13 @@ pub(super) fn session(file: &Json, names: &Names<'_>, faults: &mut Faults) -> Se
     }
 }
 
+/// A warning for a session that expects its changes to reach GitHub by themselves.
+pub(super) fn idle_github(session: &Json) -> Option<Error> {
+    let switch = session.get("github_integration")?.get("enabled")?;
+    let warning = Error::input("`github_integration` has no effect: nothing is pushed unasked");
+    switch.truth().ok()?.then(|| switch.fault(warning.hint("`provost push RUN` sends a branch")))
+}
+
 /// Every module that has an id, so that a fault in one is not also a fault of whoever names it.
 pub(super) fn modules(file: &Json, names: &Names<'_>, faults: &mut Faults) -> Vec<Module> {
     let list = faults.take(file.need("modules").and_then(bounded)).unwrap_or_default();

@@ -104,8 +104,10 @@ pub(super) async fn drive(context: &Context, driver: Driver, detach: bool) -> Re
         return Ok(live::conclude(context, &live::drive(context, driver).await?));
     }
     let id = driver.id().clone();
-    let summary = context.engine.follow(&id)?.summary();
-    let lock = match driver.is_for_fleet()? {
+    let follower = context.engine.follow(&id)?;
+    let (summary, has_plan) = (follower.summary(), follower.state().spec.planning.is_none());
+    // A plan is made on this machine, so the new process submits a run that has none yet.
+    let lock = match has_plan && driver.is_for_fleet()? {
         // The new process only follows it, to write its branch and to notify.
         true => {
             Fleet::connect(&context.engine).await?.submit(driver).await.map(|()| Stdio::null())?

@@ -1,11 +1,19 @@
 //! Which arms worked on a run's tasks, and why.
 
-use provost_core::routing::Try;
+use provost_core::routing::{Arm, Try};
 use provost_core::summary::{Summary, TaskSummary};
 
 use super::screen::Length;
 use super::{FAINT, count, paint};
 use crate::terminal::one_line;
+
+/// Who may work on a routed run.
+pub(crate) fn choices(arms: &[Arm]) -> String {
+    match arms {
+        [_, _, _, _, ..] => format!("the router's choice among {}", arms.len()),
+        few => Vec::from_iter(few.iter().map(|arm| one_line(arm.to_string(), 120))).join(" or "),
+    }
+}
 
 /// Nothing for a run that had no choice. One screen has room for each arm's totals.
 pub(crate) fn arms(run: &Summary, length: Length) -> String {

@@ -286,6 +286,9 @@ fn next_steps(run: &Summary) -> String {
             if !run.modules.is_empty() {
                 step("package", format!("provost report {id} --package"));
             }
+            if run.fleet.as_ref().is_some_and(|fleet| fleet.is_foreign) {
+                step("get it", format!("provost land {id}"));
+            }
             sequel::news(run).into_iter().for_each(|command| step("what's new", command));
             match status {
                 RunStatus::Completed if sequel::is_checked_out(run) => {}

@@ -12,6 +12,8 @@ lines such as \"12-20\", or \"*\" for the whole file. A new file needs none.
 - `action`: replace, insert (in or right next to the anchor), delete, wrap or create.
 - `expect`: how the code behaves afterwards, in a sentence that can be checked.";
 
+const TEST: &str = "\n- `test`, if one will show that: its name. It then has to run and pass.";
+
 impl Step {
     /// That the agent is to draft a list, or the list that it is held to.
     pub(in crate::steps) fn todo_briefing(&self) -> Option<String> {
@@ -21,10 +23,11 @@ impl Step {
         }
         let flaws = (!todo.flaws.is_empty())
             .then(|| format!("\n\nThe last list failed its check:\n{}", listed(&todo.flaws)));
+        let test = if self.run.spec.test.is_some() { TEST } else { "" };
         Some(format!(
             "Until a TODO list is locked, any edit that you make is thrown away. Read the code, \
              and then end your last message with a list of every edit that the task needs, \
-             its tests and docs included, as JSON:\n{SHAPE}\n{FORM}\n\
+             its tests and docs included, as JSON:\n{SHAPE}\n{FORM}{test}\n\
              The list is verified and locked. You then make exactly those edits.{}",
             flaws.unwrap_or_default()
         ))
