@@ -1,12 +1,14 @@
 //! Measures the `provost` binary against its targets. `scripts/bench` builds and runs this.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod crowd;
 mod echo;
 mod engine;
 mod estimate;
 mod fleet;
 mod gates;
 mod gateway;
+mod growth;
 mod index;
 mod ledger;
 mod measure;
@@ -15,6 +17,7 @@ mod rig;
 mod routing;
 mod sandbox;
 mod server;
+mod soak;
 mod table;
 
 use std::path::PathBuf;
@@ -37,6 +40,10 @@ struct Arguments {
 enum Benchmark {
     /// The cost of a task, of a large plan, and of tasks side by side
     Engine(engine::Options),
+    /// Time and memory at ten times the usual size of a repository, a record, output and more
+    Growth(growth::Options),
+    /// What 1,000 runs leave behind: processes, mounts, descriptors and files
+    Soak(soak::Options),
     /// The cost of confining and recording, and the ledger's speed
     Sandbox(sandbox::Options),
     /// The time of one decision among 1,000 rules
@@ -76,6 +83,8 @@ fn main() -> ExitCode {
         Benchmark::Server(options) => server::run(&rig, &options),
         Benchmark::Fleet(options) => fleet::run(&rig, &options),
         Benchmark::Policy => policy::run(),
+        Benchmark::Growth(options) => growth::run(&rig, &options),
+        Benchmark::Soak(options) => soak::run(&rig, &options),
         Benchmark::Engine(options) => engine::run(&rig, &options),
     });
     match all_met {

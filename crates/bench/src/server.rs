@@ -1,6 +1,6 @@
 //! What the server's replies cost, what its clients cost a run, and what a crash loses.
 
-mod client;
+pub(crate) mod client;
 mod crash;
 mod size;
 

@@ -46,7 +46,8 @@ impl Table {
     /// Judges wall time. The ratio of processor time beside it suffers less from a busy machine.
     pub(crate) fn time(&mut self, name: &str, costs: [Cost; 2], most: f64) {
         let seconds = costs.map(|cost| cost.wall.as_secs_f64());
-        let cpu = format!("{:.2}", costs[0].cpu.div_duration_f64(costs[1].cpu));
+        let cpu = costs[0].cpu.div_duration_f64(costs[1].cpu);
+        let cpu = if cpu.is_finite() { format!("{cpu:.2}") } else { String::new() };
         self.row(name, seconds.map(|s| format!("{s:.3} s")), seconds[0] / seconds[1], &cpu, most);
     }
 

@@ -4,6 +4,7 @@
 
 mod clerk;
 mod embedder;
+mod leftovers;
 mod postgres;
 pub mod real;
 mod repo;
@@ -11,6 +12,7 @@ mod temporal;
 
 pub use clerk::Clerk;
 pub use embedder::write_embedder;
+pub use leftovers::{Holdings, Leftovers};
 pub use postgres::Postgres;
 pub use repo::Repo;
 pub use temporal::Temporal;

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -19,44 +19,59 @@ const TOKEN: &str = "made-up-token-for-a-benchmark";
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// A repository and a home, which outlive each server on them.
-pub(super) struct Site<'a> {
+pub(crate) struct Site<'a> {
     rig: &'a Rig,
-    repository: PathBuf,
-    pub(super) home: PathBuf,
+    pub(crate) repository: PathBuf,
+    pub(crate) home: PathBuf,
+    pub(crate) temporary: PathBuf,
 }
 
 /// A server. Dropping it kills it with `SIGKILL`.
-pub(super) struct Served {
+pub(crate) struct Served {
     process: Child,
     pub(super) client: Client,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub(super) struct Client {
+pub(crate) struct Client {
     address: SocketAddr,
 }
 
-pub(super) struct Answer {
+pub(crate) struct Answer {
     head: String,
     pub(super) body: String,
 }
 
 impl<'a> Site<'a> {
-    pub(super) fn new(rig: &'a Rig) -> Result<Self> {
+    pub(crate) fn new(rig: &'a Rig) -> Result<Self> {
         let (repository, home) = (rig.repository(["a.txt".to_owned()].into_iter())?, rig.folder()?);
         fs::write(home.join("config.toml"), "[serve]\nrate = 1000000\n").doing("write settings")?;
-        Ok(Self { rig, repository, home })
+        Ok(Self { rig, repository, home, temporary: rig.folder()? })
     }
 
-    pub(super) fn serve(&self) -> Result<Served> {
+    /// Provost in the repository, with this home.
+    pub(crate) fn provost(&self) -> Command {
         let mut command = self.rig.program(self.rig.binary(), &self.repository);
-        command.env("PROVOST_HOME", &self.home).env("PROVOST_TOKEN", TOKEN);
+        command.env("PROVOST_HOME", &self.home).env("TMPDIR", &self.temporary);
+        command
+    }
+
+    pub(crate) fn serve(&self) -> Result<Served> {
+        let mut command = self.provost();
+        command.env("PROVOST_TOKEN", TOKEN);
         command.args(["--json", "serve", "--listen=0"]).stdout(Stdio::piped());
         let mut process = command.spawn().doing("start the server")?;
         let said = process.stdout.take().map(BufReader::new);
         let said = said.and_then(|it| serde_json::Deserializer::from_reader(it).into_iter().next());
         let client = said.and_then(Result::ok);
         Ok(Served { process, client: client.ok_or(Error::machine("the server did not start"))? })
+    }
+}
+
+impl Served {
+    /// The id of its process.
+    pub(crate) fn id(&self) -> u32 {
+        self.process.id()
     }
 }
 
@@ -84,24 +99,24 @@ impl Client {
         serde_json::from_str(&self.get(path)?).doing("read a reply")
     }
 
-    pub(super) fn post(self, path: &str, key: &str, body: &Value) -> Result<Answer> {
+    pub(crate) fn post(self, path: &str, key: &str, body: &Value) -> Result<Answer> {
         let body = body.to_string();
         let headers = format!("Idempotency-Key: {key}\r\nContent-Length: {}\r\n", body.len());
         self.send(&format!("POST {path}"), &headers, &body)
     }
 
     /// Starts a run, and returns its path.
-    pub(super) fn start(self, key: &str, order: &Value) -> Result<String> {
+    pub(crate) fn start(self, key: &str, order: &Value) -> Result<String> {
         Ok(self.post("/api/runs", key, order)?.header("location").to_owned())
     }
 
     /// Starts a run that is in the middle of its first attempt, and stays there.
-    pub(super) fn start_idler(self, key: &str) -> Result<String> {
+    pub(crate) fn start_idler(self, key: &str) -> Result<String> {
         let path = self.start(key, &json!({ "task": "Wait", "command": "sleep 3600" }))?;
         self.once_it(&path, |run| run["tasks"][0]["attempts"] == 1).map(|_| path)
     }
 
-    pub(super) fn at_rest(self, path: &str) -> Result<Value> {
+    pub(crate) fn at_rest(self, path: &str) -> Result<Value> {
         self.once_it(path, |run| run["status"] != "running")
     }
 
