@@ -13,6 +13,7 @@ use provost_core::id::ModelName;
 use provost_core::mask::Blob;
 use provost_core::money::Usd;
 use provost_core::policy::Request;
+use provost_core::price::Origin;
 use provost_core::provider::UsageLimit;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
@@ -20,8 +21,9 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::dialect::{Fields, Protocol, is_by_openai};
+use crate::dialect::{Fields, Protocol};
 use crate::failure::Failure;
+use crate::generation::is_by_openai;
 use crate::outline::Outline;
 use crate::providers::Endpoint;
 use crate::session::Session;
@@ -76,10 +78,11 @@ impl Session {
     ) -> Result<Settled, Failure> {
         let (protocol, model) = (call.protocol, call.model.clone());
         let endpoint = self.admit(self.gateway.providers.endpoint(&call.model)).await?;
-        let price = self.admit(self.gateway.price(&call.model)).await?;
+        let listing = self.admit(self.gateway.listing(&call.model)).await?;
+        let price = &*self.gateway.counts.expected(&model, &listing.price);
         stop.run_until_cancelled(self.permit(&call.model)).await.ok_or(Failure::Halted)??;
         stop.run_until_cancelled(self.fetch_key(endpoint)).await.ok_or(Failure::Halted)??;
-        tuning::tune(&self.terms, &mut call);
+        tuning::tune(&self.terms, endpoint, &mut call);
         let request =
             stop.run_until_cancelled(self.mask(&mut call)).await.ok_or(Failure::Halted)??;
         let own = self.tool_calls.load(Relaxed).min(provost_core::loops::Exchange::WINDOW);
@@ -148,9 +151,13 @@ impl Session {
         let is_cut = || usage.is_some_and(|usage| usage.output >= limit) || said.is_cut_short();
         let cut_at = (limited && asked != Some(limit) && is_cut()).then_some(limit);
         let blob = self.authority.masker().json_blob(&answer.reply);
-        let measured = usage.map(|usage| (usage, price.cost(&usage)));
-        if let Some((_, cost)) = measured {
-            self.gateway.counts.learn_excess(&model, cost + surcharge - reservation.amount);
+        // A price of the user's own is what they pay, with all premiums.
+        let is_own = listing.source == Origin::Override;
+        let premium = if is_own { 0 } else { protocol.premium(&answer.reply) };
+        let counts = &self.gateway.counts;
+        let measured = usage.map(|it| (it, counts.bill(&model, &listing.price, premium, &it)));
+        if let Some(usage) = &usage {
+            counts.learn_excess(&model, price.cost(usage) + surcharge - reservation.amount);
         }
         let energy = metered.or_else(|| usage.map(|usage| self.gateway.energy.of(&usage)));
         let replied = Settlement::Replied { reply: blob.clone(), measured, energy };

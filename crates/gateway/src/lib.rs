@@ -12,6 +12,7 @@ mod download;
 mod egress;
 mod exchanges;
 mod failure;
+mod generation;
 mod github;
 mod limit;
 mod listen;

@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         for (name, value) in request {
             match name.as_str() {
                 name if name == protocol.history() || NOT_PROMPT.contains(&name) => {}
-                "cache_control" => self.marker(value),
+                "cache_control" | "prompt_cache_options" => self.marker(value),
                 "system" | "systemInstruction" | "tools" => self.parts(name, value),
                 name => self.field(name, value),
             }
@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
         for (name, value) in fields {
             match name.as_str() {
                 "type" if value == "text" => {}
-                "cache_control" => self.marker(value),
+                "cache_control" | "prompt_cache_breakpoint" => self.marker(value),
                 "content" | "parts" | "output" | "source" | "functionResponse" => {
                     self.parts(name, value);
                 }
@@ -215,9 +215,10 @@ impl<'a> Reader<'a> {
     }
 
     fn marker(&mut self, marker: &Value) {
-        self.caching = self.caching.max(match marker {
-            Value::Null => Caching::None,
-            _ if marker["ttl"].is_null() || marker["ttl"] == "5m" => Caching::FiveMinutes,
+        // OpenAI's two spans are priced as Anthropic's are.
+        self.caching = self.caching.max(match marker["ttl"].as_str() {
+            _ if marker.is_null() => Caching::None,
+            None | Some("5m" | "30m") => Caching::FiveMinutes,
             _ => Caching::OneHour,
         });
     }

@@ -118,7 +118,7 @@ impl Gateway {
         prices
     }
 
-    fn listing(&self, model: &ModelName) -> Result<&Listing> {
+    pub(crate) fn listing(&self, model: &ModelName) -> Result<&Listing> {
         let Ok(endpoint) = self.providers.endpoint(model) else {
             return self.prices.listing(model);
         };
@@ -216,12 +216,16 @@ impl Session {
         &self.gateway
     }
 
-    /// Calls `model` once with a request in its dialect. The model's name is filled in, and the
-    /// reply comes in plain shape, exactly as the ledger has it.
+    /// Calls `model` once with a request in its dialect, or in the one that it needs for tools.
+    /// The model's name is filled in, and the reply comes in plain shape, as the ledger has it.
     ///
     /// If this future is dropped, the call runs on until it is settled or the session is closed.
     pub async fn call(&self, model: &ModelName, request: Value) -> Result<Value, CallError> {
-        let dialect = self.gateway.providers.dialect(model).map_err(CallError::Fatal)?;
+        let dialect = match request.get(Responses::Create.history()) {
+            Some(_) => self.gateway.providers.tool_dialect(model),
+            None => self.gateway.providers.dialect(model),
+        };
+        let dialect = dialect.map_err(CallError::Fatal)?;
         let Value::Object(mut request) = request else {
             return Err(CallError::Fatal(Error::input("a request must be a JSON object")));
         };

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use crate::call::{Call, Caller, Piece};
 use crate::cloud::bedrock::{self, Payload};
 use crate::cloud::event_stream::Frames;
-use crate::dialect::{Assembler, Event, Messages, Protocol, named_event};
+use crate::dialect::{Assembler, Event, Messages, Protocol, named_event, refusal};
 use crate::failure::{Failure, Rejection};
 use crate::providers::{Endpoint, Key, Outgoing};
 use crate::sse;
@@ -178,7 +178,7 @@ impl<'a> Exchange<'a> {
         }
         pass(Piece::Head(self.headers()));
         let mut closing = String::new();
-        let mut ended = false;
+        let (mut ended, mut failed) = (false, None);
         while !ended {
             match self.events(frames.as_mut()).await? {
                 Some(bytes) => splitter.push(&bytes),
@@ -199,11 +199,21 @@ impl<'a> Exchange<'a> {
                         break;
                     }
                     Err(message) => {
+                        failed.get_or_insert((message, sse::data(&event)));
                         pass(Piece::Event(event));
-                        return Err(broken(self.endpoint, &message));
+                        if !assembler.outlasts_error() {
+                            ended = true;
+                            break;
+                        }
                     }
                 }
             }
+        }
+        if let Some((message, data)) = failed {
+            // A request that is turned away before the model begins costs nothing.
+            let refusal = data.filter(|_| !assembler.has_begun()).and_then(|data| refusal(&data));
+            let rejected = refusal.map(|(status, text)| self.rejected(status, &text));
+            return Err(rejected.unwrap_or_else(|| broken(self.endpoint, &message)));
         }
         let reply = assembler.finish().ok_or_else(|| broken(self.endpoint, "it ended early"))?;
         Ok(Answer { headers: self.headers(), reply, closing: Some(closing) })

@@ -138,7 +138,7 @@ impl Jury<'_> {
         let user = json!({"role": "user", "content": message});
         let mut request = match gateway.providers().dialect(model)? {
             Dialect::Messages => json!({"system": system, "messages": [user]}),
-            Dialect::Chat => json!({"messages": [{"role": "system", "content": system}, user]}),
+            _ => json!({"messages": [{"role": "system", "content": system}, user]}),
         };
         request["max_tokens"] = limit.into();
         let reply = builtin::reply_to(self.session, model, request, self.authority).await?;
