@@ -16,13 +16,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::commands::Command;
 use crate::terminal;
 
-/// Give a coding agent a task, a budget and rules. Get back a branch, the bill and the proof.
+/// Give a coding agent a task, a budget and rules; get back a branch, the bill and the proof
 #[derive(Parser)]
-#[command(
-    name = "provost",
-    version,
-    after_help = "Start with: provost run \"Fix the date parser\" --budget 2"
-)]
+#[command(name = "provost", version)]
 pub(crate) struct Cli {
     /// Work as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true, help_heading = "Global options")]

@@ -6,6 +6,7 @@ mod artifact;
 mod attach;
 mod audit;
 mod check;
+mod completions;
 mod demo;
 mod diff;
 mod docs;
@@ -25,6 +26,7 @@ mod ledger;
 mod log;
 mod login;
 mod logout;
+mod manpages;
 mod mcp;
 mod module;
 mod pause;
@@ -58,9 +60,10 @@ use provost_core::Result;
 
 use crate::cli::{Context, Exit};
 
-/// In the order in which `--help` lists them. Each takes its help from its `Args`.
+/// In the order and the groups in which `--help` lists them. Each takes its help from its `Args`.
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Demo(demo::Args),
     Run(Box<run::Args>),
     Plan(Box<plan::Args>),
     Estimate(Box<estimate::Args>),
@@ -68,49 +71,57 @@ pub(crate) enum Command {
     Gate(gate::Args),
     Watch(watch::Args),
     Undo(undo::Args),
-    Demo(demo::Args),
+
     Runs(runs::Args),
     Status(status::Args),
     Log(log::Args),
     Diff(diff::Args),
     Report(report::Args),
     Artifact(artifact::Args),
+
+    Attach(attach::Args),
+    Answer(answer::Args),
+    Tell(tell::Args),
     Pause(pause::Args),
     Resume(resume::Args),
     Stop(stop::Args),
-    Answer(answer::Args),
-    Tell(tell::Args),
-    Attach(attach::Args),
+
     Accept(accept::Args),
     Rebase(rebase::Args),
-    Land(land::Args),
     Push(push::Args),
+    Land(land::Args),
     Shell(shell::Args),
-    Export(export::Args),
+
     Verify(verify::Args),
-    Key(key::Args),
+    Export(export::Args),
     Replay(replay::Args),
+    Key(key::Args),
+    Audit(audit::Args),
+
+    Index(index::Args),
+    Knowledge(Box<knowledge::Args>),
+    Docs(docs::Args),
+    Module(Box<module::Args>),
+    Workflow(workflow::Args),
+
     Serve(serve::Args),
     Token(token::Args),
-    Worker(worker::Args),
     Mcp(mcp::Args),
-    Workflow(workflow::Args),
-    Knowledge(Box<knowledge::Args>),
-    Module(Box<module::Args>),
-    Docs(docs::Args),
-    Index(index::Args),
-    Policy(policy::Args),
+    Worker(worker::Args),
+    Ledger(ledger::Args),
+
+    Doctor(doctor::Args),
     Init(init::Args),
     Check(check::Args),
     Trust(trust::Args),
+    Policy(policy::Args),
     Login(login::Args),
     Logout(logout::Args),
     Prices(prices::Args),
     History(history::Args),
-    Doctor(doctor::Args),
-    Audit(audit::Args),
     Gc(gc::Args),
-    Ledger(ledger::Args),
+    Completions(completions::Args),
+    Manpages(manpages::Args),
 }
 
 impl Command {
@@ -166,6 +177,8 @@ impl Command {
             Self::Audit(args) => args.run(context),
             Self::Gc(args) => args.run(context),
             Self::Ledger(args) => args.run(context),
+            Self::Completions(args) => args.run(),
+            Self::Manpages(args) => args.run(context),
         }
     }
 }

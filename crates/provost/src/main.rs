@@ -5,16 +5,15 @@ mod commands;
 mod live;
 mod show;
 mod terminal;
+mod usage;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
     provost_sandbox::serve_if_init();
-    let cli = cli::Cli::parse();
-    let json = cli.json;
-    cli.run()
+    let cli = usage::parse();
+    let json = cli.as_ref().map_or_else(|_| usage::asks_for_json(), |cli| cli.json);
+    cli.and_then(cli::Cli::run)
         .unwrap_or_else(|error| {
             terminal::err(show::error(&error));
             if json {

@@ -5,7 +5,7 @@ use provost_core::Result;
 use crate::cli::{Context, Exit, RunArg};
 use crate::show::screen::{Length, screen};
 
-/// Accept work that needs review, and record who overrode its gates and why
+/// Accept work that failed its gates. The record says who did so, and why
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

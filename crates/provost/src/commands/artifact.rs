@@ -14,7 +14,7 @@ use crate::cli::{Context, Exit, RunArg};
 use crate::show::{self, FAINT, paint};
 use crate::terminal::{self, one_line};
 
-/// List what a run's steps produced, such as diffs and test output, or fetch one
+/// List or fetch what a run produced, such as diffs and test output
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

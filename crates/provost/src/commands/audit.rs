@@ -12,7 +12,7 @@ use crate::cli::{Context, Exit};
 use crate::show::{self, BAD, FAINT, GOOD, WARY, count, kpis, paint};
 use crate::terminal::one_line;
 
-/// Check the records, receipts and code index of all runs, and list their failed KPIs
+/// Check the records, receipts and code index of all runs. It also lists their failed KPIs
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The runs of every repository

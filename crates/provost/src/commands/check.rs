@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::cli::{Context, Exit};
 use crate::show;
 
-/// Validate settings, lanes, policies, workflows and agent profiles, a PEG folder, or one file
+/// Validate your settings and Provost's other files. Those are lanes, policies, workflows, agent profiles and PEG folders
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// One file, a PEG folder, or a repository's folder [default: this repository's files, and your own]

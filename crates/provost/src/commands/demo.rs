@@ -33,7 +33,7 @@ const FILES: [(&str, &str); 4] = [
     ("provost.toml", "test = \"sh test.sh\"\nbudget = 2\n"),
 ];
 
-/// See the main job on a sample repository, with a scripted model and no key
+/// See Provost work on a sample repository. The model is scripted, so no key is needed
 #[derive(clap::Args)]
 pub(crate) struct Args {}
 

@@ -11,14 +11,14 @@ use crate::cli::{Context, Exit, block_on};
 use crate::show::{self, BAD, FAINT, GOOD, STRONG, WARY, paint};
 use crate::terminal::{inert, one_line};
 
-/// Check that runs can work on this machine, and say how to fix what is wrong
+/// Check that runs can work on this machine, and say what to fix
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Also run this repository's tests in a sandbox, as a run would; it calls no model
     #[arg(long)]
     repo: bool,
-    /// The shell line that runs the tests [default: detected]
-    #[arg(long, value_name = "LINE", requires = "repo")]
+    /// The command that runs the tests [default: detected]
+    #[arg(long, value_name = "SHELL LINE", requires = "repo")]
     test: Option<String>,
     /// The lane whose sandbox they get
     #[arg(long, value_name = "NAME", requires = "repo")]

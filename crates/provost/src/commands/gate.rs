@@ -14,7 +14,7 @@ use crate::cli::{Context, Exit, block_on};
 use crate::live;
 use crate::show::{junit, markdown};
 
-/// Run the gates alone on some commits, whoever wrote them
+/// Run the tests and other gates on commits, whoever wrote them
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// What the commits were to do, in words

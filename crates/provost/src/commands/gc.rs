@@ -5,7 +5,7 @@ use provost_core::Result;
 use crate::cli::{Context, Exit};
 use crate::show::count;
 
-/// Free the workspaces and caches of runs at rest, whose record stays, and unused parts of code indexes
+/// Free disk space. It deletes the workspaces and caches of runs at rest, whose record stays, and unused parts of code indexes
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Also delete this ended run's record, for good; may be repeated

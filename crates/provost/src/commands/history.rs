@@ -13,7 +13,7 @@ use crate::cli::{Context, Exit};
 use crate::show::{self, FAINT, count, paint};
 use crate::terminal::{self, inert};
 
-/// List the past costs that estimates learn from, import more, or test the estimator on some
+/// List the past costs that estimates learn from; import more, or test the estimator on some
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

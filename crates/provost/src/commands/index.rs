@@ -10,7 +10,7 @@ use provost_core::Result;
 
 use crate::cli::{Context, Exit};
 
-/// Ask where code is defined, what calls it, what depends on it, and what is about a topic
+/// Find where code is defined, what calls it and what depends on it; or search it by topic
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

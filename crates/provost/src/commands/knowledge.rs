@@ -12,7 +12,7 @@ use self::entries::{Keys, Which};
 use super::workflow::judging;
 use crate::cli::{Context, Exit};
 
-/// List and edit a project's facts, rules, tasks and journal, and see what its runs have learned
+/// List and edit a project's facts, rules, tasks and journal; see what its runs have learned
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -25,7 +25,7 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 pub(crate) struct Folder {
     /// The folder with the files [default: this PEG folder, or else the repository's .provost]
-    #[arg(long = "in", value_name = "DIR", global = true)]
+    #[arg(long = "in", value_name = "DIR", global = true, display_order = 90)]
     named: Option<PathBuf>,
 }
 

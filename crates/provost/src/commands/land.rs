@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::cli::{Context, Exit, RunArg};
 
-/// Write the branch of a fleet's run into this clone, on any machine that shares the ledger
+/// Fetch the branch of a fleet's run into this clone. Any machine that shares the ledger can
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -8,7 +8,7 @@ use provost_ledger::Copied;
 use crate::cli::{Context, Exit};
 use crate::{show, terminal};
 
-/// Move the ledger to PostgreSQL
+/// Copy the ledger, where runs are recorded, to PostgreSQL
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

@@ -8,7 +8,7 @@ use provost_formats::settings::Settings;
 use crate::cli::{Context, Exit, interrupt};
 use crate::{show, terminal};
 
-/// Serve the code index and the other tools to your editor or agent, by MCP on stdio
+/// Serve the code index and other tools to an editor or agent. It speaks MCP on stdio
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// List only the tools that a coding agent lacks, which saves tokens

@@ -7,7 +7,7 @@ use provost_core::Result;
 
 use crate::cli::{Context, Exit};
 
-/// Check module specs against the repository, or have an agent build their modules
+/// Check the specs of L9 modules, or have an agent build from them
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

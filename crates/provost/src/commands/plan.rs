@@ -19,7 +19,7 @@ use crate::cli::{Context, Exit, block_on};
 use crate::show::screen::Length;
 use crate::{live, show, terminal};
 
-/// Turn a sentence or a PRD into a plan file, asking where the answer changes the work
+/// Turn a sentence or a PRD into a plan file. It asks you where an answer would change the work
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Write the plan to this file, and its PRD beside it [default: in the run's folder]

@@ -10,7 +10,7 @@ use provost_formats::settings::Settings;
 use crate::cli::{Context, Exit};
 use crate::{show, terminal};
 
-/// Look at the rules that judge an agent
+/// Ask why an agent's request would be allowed or denied
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

@@ -13,7 +13,7 @@ use super::resume::drive;
 use crate::cli::{Context, Exit, RunArg, block_on};
 use crate::terminal::inert;
 
-/// Move a run's branch onto a base that has moved, and gate and attest it again
+/// Move a run's branch onto a newer base, and gate it again. It gets a new attestation
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -5,14 +5,17 @@ use provost_core::activity::Recorder;
 use provost_formats::settings::{Record, Settings};
 use serde::de::DeserializeOwned;
 
+/// The heading in `--help` of these flags and their kin.
+pub(super) const SANDBOX: &str = "Sandbox";
+
 #[derive(clap::Args)]
 #[group(id = "recording")]
 pub(super) struct Args {
     /// Record the files that the agent changes, or also those that it reads, which is slower [default: changes]
-    #[arg(long, value_name = "WHAT", value_parser = one_of::<Record>(["changes", "reads"]))]
+    #[arg(long, value_name = "WHAT", help_heading = SANDBOX, value_parser = one_of::<Record>(["changes", "reads"]))]
     record: Option<Record>,
     /// With notify, debuggers and LeakSanitizer work, but the record is weaker [default: ptrace]
-    #[arg(long, value_name = "NAME", value_parser = one_of::<Recorder>(["ptrace", "notify"]))]
+    #[arg(long, value_name = "NAME", help_heading = SANDBOX, value_parser = one_of::<Recorder>(["ptrace", "notify"]))]
     recorder: Option<Recorder>,
 }
 

@@ -13,7 +13,7 @@ use crate::{live, terminal};
 /// Run a few of a plan's tasks, to narrow its estimate. A later run reuses the accepted work
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// How many of the tasks to run, from 1 to 5. One of each lane and size may take more
+    /// The percentage of the tasks to run, from 1 to 5. One of each lane and size may take more
     #[arg(long, value_name = "PERCENT", default_value = "5")]
     share: Share,
     /// Run in the background; `provost attach` returns to it

@@ -8,7 +8,7 @@ use crate::live;
 use crate::show::{BAD, GOOD, count, paint};
 use crate::terminal::{self, inert};
 
-/// Reproduce a run from its recorded replies, with no key and no spend
+/// Reproduce a run from its recorded replies. That needs no key and spends nothing
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::cli::{Context, Exit};
 use crate::{show, terminal};
 
-/// Show all of a run's result and its bill, or what many runs have cost
+/// Show a run's whole result and bill, or what many runs have cost
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A run's id, a unique prefix of one, or `last`; without it, this repository's runs

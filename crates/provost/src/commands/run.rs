@@ -24,7 +24,7 @@ pub(crate) struct Args {
     /// Push the branch if the work is accepted, never by force
     #[arg(long)]
     push: bool,
-    /// The same, and open a pull request whose body is the report
+    /// Push it, and open a pull request whose body is the report
     #[arg(long)]
     pr: bool,
     /// Run in the background; `provost attach` returns to it

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::cli::{Context, Exit};
 
-/// Let this repository's committed files grant hosts, name providers and keys, set prices or run a notify command
+/// Trust this repository's committed settings. Only then may they grant hosts, name providers and keys, set prices or run a notify command
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only show what the repository asks for, and whether it is trusted

@@ -6,7 +6,7 @@ use provost_engine::Undo;
 use crate::cli::{Context, Exit, RunArg};
 use crate::show::{count, note};
 
-/// Put the files that a watch changed back as they were at its start
+/// Put back the files that `provost watch` changed, as they were
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]

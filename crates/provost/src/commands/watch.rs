@@ -33,10 +33,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// Refuse each command that this lane does not allow
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = super::recording::SANDBOX)]
     lane: Option<String>,
     /// Open the network to this host, glob, address range or registry (pypi, npm, crates, go); may be repeated
-    #[arg(long, value_name = "HOST")]
+    #[arg(long, value_name = "HOST", help_heading = super::recording::SANDBOX)]
     allow_host: Vec<HostGrant>,
     #[command(flatten)]
     recording: super::recording::Args,

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::cli::{Context, Exit, block_on, interrupt};
 use crate::{show, terminal};
 
-/// Join a fleet, and take the steps of its runs; SIGTERM drains
+/// Join a fleet, and take the steps of its runs. On SIGTERM it takes no more, and then ends
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Work only in this lane; may be repeated [default: any that no other worker names]

@@ -11,7 +11,7 @@ use crate::cli::{Context, Exit};
 use crate::show::{self, graph};
 use crate::terminal;
 
-/// Draw a workflow, run a PEG folder, or score a prompt
+/// Draw a workflow, run a PEG folder, or score a prompt. A PEG folder holds a WorkflowGraph.json with its macros, rules and tests
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

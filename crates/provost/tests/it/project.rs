@@ -1,5 +1,6 @@
 //! Holds the project to what its docs say of it: the layers, and the command reference.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,7 @@ const LAYERS: &[&[&str]] = &[
 /// They are never shipped, and may use anything.
 const DEV_ONLY: &[&str] = &["bench", "testkit"];
 
-fn root() -> PathBuf {
+pub(crate) fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
@@ -54,7 +55,7 @@ fn a_crate_uses_only_lower_layers() {
 #[test]
 fn the_command_reference_is_what_help_prints() {
     let mut page = "# Commands\n\nThis page is what `--help` prints. `UPDATE_DOCS=1 scripts/test` writes it.\n".to_owned();
-    add_help(&User::new(Repo::new()), &[], &mut page);
+    add_help(&User::new(Repo::new()), &[], &mut BTreeMap::new(), &mut page);
     let path = root().join("docs/commands.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
@@ -65,25 +66,37 @@ fn the_command_reference_is_what_help_prints() {
     );
 }
 
-fn add_help(user: &User, command: &[&str], page: &mut String) {
+/// `shown` has each group of options that the page has so far, with the command that it is under.
+fn add_help(
+    user: &User,
+    command: &[&str],
+    shown: &mut BTreeMap<String, String>,
+    page: &mut String,
+) {
+    let name = [&["provost"], command].concat().join(" ");
     let help = user.provost(&[command, &["--help"]].concat()).exits(0).stdout;
-    let own =
-        if command.is_empty() { &help } else { help.split("\nGlobal options:").next().unwrap() };
-    let lines: Vec<&str> = own.trim_end().lines().map(str::trim_end).collect();
-    *page += &format!(
-        "\n## {}\n\n```text\n{}\n```\n",
-        [&["provost"], command].concat().join(" "),
-        lines.join("\n")
-    );
-    let listed = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
+    let help = help.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let mut sections = Vec::new();
+    // A blank line before an indented one is inside a section.
+    for section in help.replace("\n\n ", "\n\0\n ").split("\n\n") {
+        let (heading, section) = (section.split(':').next().unwrap(), section.replace('\0', ""));
+        match shown.get(&section) {
+            _ if heading == "Global options" => {}
+            Some(first) if !["Arguments", "Options", "Examples"].contains(&heading) => {
+                sections.push(format!("{heading}: as for `{first}`"));
+            }
+            _ => {
+                shown.insert(section.clone(), name.clone());
+                sections.push(section);
+            }
+        }
+    }
+    *page += &format!("\n## {name}\n\n```text\n{}\n```\n", sections.join("\n\n"));
+    let listed = help.lines().take_while(|line| !["Arguments:", "Options:"].contains(line));
     for name in listed
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !["", "help"].contains(name))
     {
-        add_help(user, &[command, &[name]].concat(), page);
+        add_help(user, &[command, &[name]].concat(), shown, page);
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[arg(long = "in", value_name = "DIR")]
     folder: Option<PathBuf>,
     /// Write the report as JSON
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, visible_alias = "output", value_name = "FILE")]
     out: Option<PathBuf>,
     /// What the file was to do, in words
     #[arg(long, value_name = "TEXT")]
