@@ -94,7 +94,8 @@ impl Price {
     }
 
     /// The same, with `percent` more for every token.
-    fn raised(&self, percent: u64) -> Self {
+    #[must_use]
+    pub fn raised(&self, percent: u64) -> Self {
         let up = |rate: Usd| rate + Usd::from_nanos((rate.nanos() * percent).div_ceil(100));
         let tier = |tier: &Tier| Tier {
             above_tokens: tier.above_tokens,
@@ -153,7 +154,7 @@ pub enum Origin {
 
 impl Prices {
     /// The day on which the shipped table was true.
-    pub const DATE: Date = Date::constant(2026, 7, 2);
+    pub const DATE: Date = Date::constant(2026, 12, 31);
 
     /// The table that comes with Provost.
     pub fn shipped() -> Self {
@@ -340,6 +341,9 @@ mod tests {
             (sonnet, [200_000, 0, 0, 0, 0], "0.6"),
             (sonnet, [1, 0, 0, 200_000, 0], "2.400006"),
             ("openai/gpt-5", [20_000, 80_000, 0, 0, 5_000], "0.085"),
+            ("anthropic/claude-haiku-5-5", [100_001, 0, 0, 0, 0], "0.0500005"),
+            ("openai/gpt-6.2-sol", [0, 0, 100_000, 100_000, 0], "0.65"),
+            ("openai/gpt-6.2-sol", [0, 0, 0, 300_000, 1_000], "2.415"),
             ("openai/gpt-5-pro", [0, 1_000, 0, 0, 0], "0.015"),
         ] {
             let usage =
@@ -358,6 +362,8 @@ mod tests {
             ("openai/gpt-5-2025-08-07", Some(1.25)),
             ("openai/gpt-4o-2024-08-06", Some(2.5)),
             ("openai/gpt-4o-2024-05-13", Some(5.0)),
+            ("openai/gpt-6.2-sol", Some(2.0)),
+            ("google/gemini-flash-latest", Some(1.5)),
             ("openai/gpt-5-ultra", None),
             ("openai/модель-модель", None),
         ] {
@@ -369,7 +375,7 @@ mod tests {
     fn a_model_with_no_price_gets_the_lines_to_add() {
         for (model, opening) in [
             ("anthropic/claude-sonet-4-5", "did you mean `anthropic/claude-sonnet-4-5`?"),
-            ("openai/deepseek/deepseek-chat", "`deepseek/deepseek-chat` is listed at 0.14"),
+            ("openai/deepseek/deepseek-chat", "`deepseek/deepseek-chat` is listed at 0.28"),
             ("openai/qwen3", "add its price"),
         ] {
             let hint = price(model).unwrap_err().hint.unwrap();

@@ -6,18 +6,21 @@ mod gemini;
 mod gemini_stream;
 mod messages;
 mod messages_stream;
+mod messages_tools;
 mod responses;
 mod responses_stream;
+mod stream_error;
 
 use provost_core::budget::Usage;
 use provost_core::id::ModelName;
 use reqwest::StatusCode;
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::chat::{Chat, is_by_openai};
+pub(crate) use self::chat::Chat;
 pub(crate) use self::gemini::Gemini;
 pub(crate) use self::messages::Messages;
 pub(crate) use self::responses::Responses;
+pub(crate) use self::stream_error::refusal;
 use crate::providers::Provider;
 
 /// The fields of a request.
@@ -33,10 +36,12 @@ pub enum Dialect {
     Messages,
     /// OpenAI Chat Completions.
     Chat,
+    /// OpenAI Responses.
+    Responses,
 }
 
 impl Dialect {
-    /// The dialect in which the built-in agent calls `model`, if its provider is a known one.
+    /// The usual dialect of the provider of `model`, if that is a known one.
     pub fn of(model: &ModelName) -> Option<Self> {
         Provider::named(model.provider()).map(|provider| provider.dialect)
     }
@@ -45,6 +50,7 @@ impl Dialect {
         match self {
             Self::Messages => &Messages,
             Self::Chat => &Chat,
+            Self::Responses => &Responses::Create,
         }
     }
 }
@@ -102,6 +108,11 @@ pub(crate) trait Protocol: Sync {
     /// The most tokens that the provider adds to the prompt on its own.
     fn overhead(&self, request: &Fields) -> u64;
 
+    /// The most tokens that the messages bring in by naming something, which no earlier count covers.
+    fn loaded(&self, _request: &Fields) -> u64 {
+        0
+    }
+
     /// What a part of a message is, if its bytes say nothing about its tokens.
     fn attachment(&self, model: &ModelName, part: &Value) -> Option<Attachment>;
 
@@ -139,6 +150,10 @@ pub(crate) trait Protocol: Sync {
     /// The usage that a plain reply states.
     fn usage(&self, reply: &Value) -> Option<Usage>;
 
+    /// How many percent above the list prices a plain reply says that it is billed. An account's
+    /// settings can bring that about with no sign in the request.
+    fn premium(&self, reply: &Value) -> u64;
+
     /// The body of an error reply.
     fn error(&self, status: StatusCode, message: &str) -> Value;
 }
@@ -157,6 +172,16 @@ pub(crate) enum Attachment {
 pub(crate) trait Assembler: Send {
     /// Takes the data of the next event, or says what is wrong with it.
     fn take(&mut self, data: &str) -> Result<Event, String>;
+
+    /// Whether the model may have done work that is billed.
+    fn has_begun(&self) -> bool {
+        true
+    }
+
+    /// Whether the error that it took last is followed by an event that clients wait for.
+    fn outlasts_error(&self) -> bool {
+        false
+    }
 
     /// The reply, if all of it has come.
     fn finish(self: Box<Self>) -> Option<Value>;

@@ -210,7 +210,7 @@ impl Rejection {
             ),
             413 => CallError::TooLong(message.clone()),
             400 | 422 | 500 if says(TOO_LONG) => CallError::TooLong(message.clone()),
-            408 | 409 | 424 | 429 | 500.. => CallError::Transient {
+            _ if is_passing(status, headers) => CallError::Transient {
                 message: message.clone(),
                 retry_after: verdict.wait,
                 reached: true,
@@ -237,5 +237,15 @@ impl Rejection {
     fn limit(&self, wait: Option<Duration>) -> UsageLimit {
         let (model, message) = (self.model.clone(), self.message.clone());
         UsageLimit { model, message, resets: wait.and_then(limit::after) }
+    }
+}
+
+/// Whether the same request may work later. A server may say so, as the vendors' SDKs know.
+fn is_passing(status: StatusCode, headers: &HeaderMap) -> bool {
+    let told = headers.get("x-should-retry").map(|value| value == "true");
+    match status.as_u16() {
+        // These cost nothing to try again, and a run should outlast them.
+        429 | 500.. => true,
+        status => told.unwrap_or(matches!(status, 408 | 409 | 424)),
     }
 }

@@ -23,6 +23,7 @@ pub(crate) use self::endpoint::{Endpoint, Outgoing};
 pub(crate) use self::key::{AwsKey, Key};
 pub(crate) use self::vendor::{PROVIDERS, Provider};
 use crate::Dialect;
+use crate::generation::needs_responses;
 
 type Env = BTreeMap<String, String>;
 
@@ -90,8 +91,11 @@ impl Providers {
         // GOOGLE_API_KEY is often set for Google's other services, so it decides last.
         let endpoint = (self.usual.iter())
             .min_by_key(|it| (it.key_setting == "GOOGLE_API_KEY", it.keys.is_none()));
-        let provider = endpoint.and_then(|endpoint| Provider::named(&endpoint.name));
-        provider.map(|it| ModelName::new(it.default_model)).ok_or_else(|| match self.examples() {
+        let name = endpoint.and_then(|endpoint| {
+            let vendor = Provider::named(&endpoint.name)?;
+            Some(if endpoint.official { vendor.default_model } else { vendor.default_elsewhere })
+        });
+        name.map(ModelName::new).ok_or_else(|| match self.examples() {
             Some(examples) => Error::input("no model is named")
                 .hint(format!("give --model {examples}, or set `model` in the settings")),
             None => Error::input("no API key is set, so there is no model to call").hint(
@@ -109,6 +113,15 @@ impl Providers {
     /// The dialect in which `model` is called, if its provider is set up.
     pub fn dialect(&self, model: &ModelName) -> Result<Dialect> {
         Ok(self.endpoint(model)?.vendor(model.model()).dialect)
+    }
+
+    /// The dialect in which `model` can use tools, if its provider is set up.
+    pub fn tool_dialect(&self, model: &ModelName) -> Result<Dialect> {
+        let listed = self.endpoint(model)?.listed(model.model());
+        Ok(match self.dialect(model)? {
+            Dialect::Chat if needs_responses(listed.model()) => Dialect::Responses,
+            usual => usual,
+        })
     }
 
     /// The name by which agents know `model`: that of the vendor whose protocol it is called in.

@@ -1,5 +1,6 @@
 //! The worst that a request can cost.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -30,6 +31,8 @@ struct Seen {
     longest_replies: HashMap<ModelName, u64>,
     /// The most that a call has cost beyond its bound.
     surcharges: HashMap<ModelName, Usd>,
+    /// The most percent above its list prices that a call has been billed.
+    premiums: HashMap<ModelName, u64>,
 }
 
 /// The most tokens that a prompt can have, apart from its documents.
@@ -46,7 +49,8 @@ impl Bound {
             Some((seen, counted)) => (seen, counted.saturating_add(prompt.remote.image_tokens)),
             None => (Prefix::default(), call.protocol.overhead(&call.request)),
         };
-        Self { seen, tokens: counted.saturating_add(prompt.whole.tokens - seen.tokens) }
+        let new = prompt.whole.tokens - seen.tokens + call.protocol.loaded(&call.request);
+        Self { seen, tokens: counted.saturating_add(new) }
     }
 }
 
@@ -65,6 +69,29 @@ impl Counts {
         let mut seen = self.seen();
         let surcharge = seen.surcharges.entry(model.clone()).or_default();
         *surcharge = excess.max(*surcharge);
+    }
+
+    /// What a call to `model` cost that was billed `premium` percent above the `listed` price.
+    /// Later calls are [expected](Self::expected) to be billed so too.
+    pub(crate) fn bill(
+        &self,
+        model: &ModelName,
+        listed: &Price,
+        premium: u64,
+        usage: &Usage,
+    ) -> Usd {
+        if premium > 0 {
+            let mut seen = self.seen();
+            let most = seen.premiums.entry(model.clone()).or_default();
+            *most = premium.max(*most);
+        }
+        listed.raised(premium).cost(usage)
+    }
+
+    /// The price at which to quote a call to `model`.
+    pub(crate) fn expected<'p>(&self, model: &ModelName, listed: &'p Price) -> Cow<'p, Price> {
+        let premium = self.seen().premiums.get(model).copied();
+        premium.map_or(Cow::Borrowed(listed), |premium| Cow::Owned(listed.raised(premium)))
     }
 
     pub(crate) fn surcharge(&self, model: &ModelName) -> Usd {

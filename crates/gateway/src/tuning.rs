@@ -8,13 +8,17 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::failure::Failure;
+use crate::generation::takes_temperature;
+use crate::providers::Endpoint;
+
+/// The first version of Anthropic's API that has no `temperature`.
+const NO_SAMPLING: &str = "2026-10-21";
 
 /// Sets the temperature, and takes out the requests for a cache.
-pub(crate) fn tune(terms: &Terms, call: &mut Call) {
+pub(crate) fn tune(terms: &Terms, endpoint: &Endpoint, call: &mut Call) {
+    let temperature = terms.temperature.filter(|_| !refuses_temperature(endpoint, call));
     let request = &mut call.request;
-    // Anthropic refuses a temperature together with thinking.
-    let thinks = request.get("thinking").is_some_and(|it| it["type"] != "disabled");
-    if let Some(temperature) = terms.temperature.filter(|_| !thinks) {
+    if let Some(temperature) = temperature {
         let fields = match request.contains_key("contents") {
             true => {
                 let config = request.entry("generationConfig");
@@ -28,6 +32,15 @@ pub(crate) fn tune(terms: &Terms, call: &mut Call) {
         request.shift_remove("cache_control");
         request.values_mut().for_each(uncache);
     }
+}
+
+/// Whether the provider would answer `call` with an error if it had a temperature.
+fn refuses_temperature(endpoint: &Endpoint, call: &Call) -> bool {
+    let Call { protocol, model, request, headers, .. } = call;
+    let thinks = request.get("thinking").is_some_and(|it| it["type"] != "disabled");
+    let has_top_p = protocol.provider() == "anthropic" && request.contains_key("top_p");
+    let is_removed = headers.get("anthropic-version").is_some_and(|it| it >= NO_SAMPLING);
+    thinks || has_top_p || is_removed || !takes_temperature(endpoint.listed(model.model()).model())
 }
 
 /// Lowers the output limit, as far as the request stays valid.

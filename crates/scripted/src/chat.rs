@@ -12,7 +12,12 @@ pub(crate) struct Chat;
 impl Dialect for Chat {
     fn validate(&self, request: &Request) -> Result<(), String> {
         let body = &request.body;
-        let reasons = request.model().starts_with("gpt-5");
+        let reasons = reasons(request);
+        validate_temperature(request)?;
+        let is_new = ["gpt-5.6", "gpt-6"].iter().any(|start| request.model().starts_with(start));
+        let may_have_tools = !is_new || body["reasoning_effort"] == "none";
+        let tools_fit = may_have_tools || items(&body["tools"]).is_empty();
+        require(tools_fit, "function tools with reasoning need /v1/responses")?;
         require(!reasons || body["max_tokens"].is_null(), "this model takes no max_tokens")?;
         require(request.output_limit() != Some(0), "the output limit must be above 0")?;
         let options_fit = body["stream"] == true || body["stream_options"].is_null();
@@ -137,4 +142,19 @@ impl Dialect for Chat {
         };
         json!({"error": {"message": message, "type": kind, "param": null, "code": code}})
     }
+}
+
+/// Whether the model is one of OpenAI's that reason unless they are told not to.
+fn reasons(request: &Request) -> bool {
+    ["gpt-5", "gpt-6"].iter().any(|start| request.model().starts_with(start))
+}
+
+pub(crate) fn validate_temperature(request: &Request) -> Result<(), String> {
+    let body = &request.body;
+    let is_off = body["reasoning_effort"] == "none" || body["reasoning"]["effort"] == "none";
+    let is_usual = body["temperature"].as_f64().is_none_or(|it| it == 1.0);
+    // The models in between reason only when they are asked to.
+    let is_idle =
+        ["gpt-5.1", "gpt-5.2", "gpt-5.4"].iter().any(|it| request.model().starts_with(it));
+    require(!reasons(request) || is_off || is_idle || is_usual, "this model takes no temperature")
 }

@@ -14,7 +14,11 @@ pub(crate) struct Messages;
 impl Dialect for Messages {
     fn validate(&self, request: &Request) -> Result<(), String> {
         let body = &request.body;
-        require(request.headers.contains_key("anthropic-version"), "anthropic-version is missing")?;
+        let version = request.headers.get("anthropic-version");
+        let samples = version.ok_or("anthropic-version is missing")?.as_str() < "2026-10-21";
+        for name in ["temperature", "top_p", "top_k"] {
+            require(samples || body[name].is_null(), format!("this version has no {name}"))?;
+        }
         let limit = body["max_tokens"].as_u64().filter(|limit| *limit > 0);
         let limit = limit.ok_or("max_tokens must be a number above 0")?;
         if body["thinking"]["type"] == "enabled" {

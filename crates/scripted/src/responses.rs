@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::Chat;
+use crate::chat::{Chat, validate_temperature};
 use crate::reply::Part;
 use crate::request::{items, string};
 use crate::wire::{Dialect, OpenCalls, fragments, is_sealed, named_event, require, seal};
@@ -14,6 +14,7 @@ impl Dialect for Responses {
     fn validate(&self, request: &Request) -> Result<(), String> {
         let body = &request.body;
         require(body["max_tokens"].is_null(), "unknown parameter max_tokens")?;
+        validate_temperature(request)?;
         let limit = request.output_limit();
         require(limit.is_none_or(|limit| limit >= 16), "max_output_tokens must be at least 16")?;
         require(!compacts(request) || limit.is_none(), "unknown parameter max_output_tokens")?;
@@ -29,6 +30,7 @@ impl Dialect for Responses {
                     let intact = is_sealed(string(&item["encrypted_content"]));
                     require(intact, "the encrypted content could not be verified")?;
                 }
+                "reasoning" => require(body["store"] != false, "the reasoning was not stored")?,
                 _ => {}
             }
         }

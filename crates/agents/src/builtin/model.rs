@@ -71,7 +71,7 @@ impl Model {
     ) -> Result<Answer, Stop> {
         match self {
             Self::Live { session, price } => {
-                let dialect = session.gateway().providers().dialect(name)?;
+                let dialect = session.gateway().providers().tool_dialect(name)?;
                 let limit = request::output_limit(price, window.size(price.context_limit));
                 let request = request::write(dialect, name, limit, conversation, tools);
                 call(session, name, request, conversation.replies() > 0, authority).await

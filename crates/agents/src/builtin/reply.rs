@@ -1,4 +1,4 @@
-//! Reads a model's reply in either dialect, and keeps it in a shape that can be sent back.
+//! Reads a model's reply in any dialect, and keeps it in a shape that can be sent back.
 
 use provost_core::activity::StagedFile;
 use provost_core::window::tokens;
@@ -44,14 +44,20 @@ impl Reply {
     /// `unique` turns the id that the server gave a call into the one that it goes by.
     pub(super) fn read(reply: &Value, unique: &mut dyn FnMut(&str) -> String) -> Self {
         let choice = reply.get("choices").map(|choices| &choices[0]);
-        let reason = choice.map_or(&reply["stop_reason"], |choice| &choice["finish_reason"]);
+        let reason = match (choice, reply.get("incomplete_details")) {
+            (Some(choice), _) => &choice["finish_reason"],
+            (None, Some(details)) => &details["reason"],
+            (None, None) => &reply["stop_reason"],
+        };
         let finish = match string(reason) {
             "length" | "max_tokens" | "model_context_window_exceeded" => Finish::CutShort,
             "refusal" | "content_filter" => Finish::Refused,
+            _ if reply["status"] == "incomplete" => Finish::CutShort,
             _ => Finish::Whole,
         };
         let mut reply = match choice {
             Some(choice) => Self::chat(&choice["message"], finish, unique),
+            None if reply["output"].is_array() => Self::responses(&reply["output"], finish, unique),
             None => Self::messages(&reply["content"], finish, unique),
         };
         // Half a patch or half a command can look whole.
@@ -113,11 +119,7 @@ impl Reply {
             let function = &given["function"];
             let call =
                 Call::new(unique(string(&given["id"])), &function["name"], &function["arguments"]);
-            // Servers parse the arguments of earlier calls, and reject a request with broken ones.
-            let arguments = match string(&function["arguments"]) {
-                text if serde_json::from_str::<Map<_, _>>(text).is_ok() => text.to_owned(),
-                _ => call.input().to_string(),
-            };
+            let arguments = call.spelled(&function["arguments"]);
             let mut kept = fields(given);
             kept["id"] = json!(call.id);
             kept["type"] = json!("function");
@@ -132,6 +134,37 @@ impl Reply {
         kept.entry("content").or_insert(json!(text));
         kept.extend((!sent.is_empty()).then(|| ("tool_calls".into(), sent.into())));
         Self { text, calls, finish, original: (Dialect::Chat, kept.into()), tokens: 0 }
+    }
+
+    fn responses(output: &Value, finish: Finish, unique: &mut dyn FnMut(&str) -> String) -> Self {
+        let messages = items(output).iter().filter(|item| item["type"] == "message");
+        let parts: Vec<_> = messages.flat_map(|message| items(&message["content"])).collect();
+        let is_refused = parts.iter().any(|part| part["type"] == "refusal");
+        let finish = if is_refused { Finish::Refused } else { finish };
+        let texts = parts.iter().map(|part| string(part.get("text").unwrap_or(&part["refusal"])));
+        let text = texts.collect::<Vec<_>>().join("\n\n");
+
+        let (mut calls, mut sent) = (Vec::new(), Vec::new());
+        for item in items(output).iter().filter(|item| item.is_object()) {
+            let mut kept = item.clone();
+            match string(&item["type"]) {
+                // It would stand for an item that the provider has not stored.
+                "reasoning" if item["encrypted_content"].is_null() => continue,
+                "function_call" if finish == Finish::Refused => continue,
+                "function_call" => {
+                    let id = unique(string(&item["call_id"]));
+                    let call = Call::new(id, &item["name"], &item["arguments"]);
+                    kept["call_id"] = json!(call.id);
+                    kept["arguments"] = json!(call.spelled(&item["arguments"]));
+                    calls.push(call);
+                }
+                _ => {}
+            }
+            sent.push(kept);
+        }
+        // Reasoning is rejected without the item that it led to.
+        while sent.pop_if(|last| last["type"] == "reasoning").is_some() {}
+        Self { text, calls, finish, original: (Dialect::Responses, sent.into()), tokens: 0 }
     }
 }
 
@@ -164,6 +197,14 @@ impl Call {
     pub(super) fn can_be_cleared(&self) -> bool {
         let is_long = |(_, text): &(bool, String)| text.len() > 8 * prompt::ELIDED.len();
         !self.is_question() && self.result.as_ref().is_some_and(is_long)
+    }
+
+    /// Its arguments as text. Servers parse those of earlier calls, and reject broken ones.
+    fn spelled(&self, given: &Value) -> String {
+        match string(given) {
+            text if serde_json::from_str::<Map<_, _>>(text).is_ok() => text.to_owned(),
+            _ => self.input().to_string(),
+        }
     }
 
     /// Its arguments as they go back to the provider.

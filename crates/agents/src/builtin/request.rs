@@ -24,8 +24,12 @@ const THINK_ON_A_BUDGET: &[&str] = &[
     "claude-sonnet-4-5",
     "claude-sonnet-4-2025",
 ];
-const THINK_ADAPTIVELY: &[&str] = &["claude-opus-4-6", "claude-opus-4-7", "claude-sonnet-4-6"];
+const THINK_ADAPTIVELY: &[&str] =
+    &["claude-opus-4-6", "claude-opus-4-7", "claude-opus-4-8", "claude-sonnet-4-6"];
 const LEAST_THINKING: u64 = 1024;
+
+/// What Google takes in place of a signature, on a call that another model has made.
+const UNSIGNED: &str = "skip_thought_signature_validator";
 
 /// The output shares the window, so a small one must keep most of it for the prompt.
 pub(super) fn output_limit(price: &Price, window: u64) -> u64 {
@@ -41,10 +45,12 @@ pub(super) fn write(
 ) -> Value {
     let mut request = match dialect {
         Dialect::Messages => messages(conversation, tools.tools()),
-        Dialect::Chat => chat(conversation, tools.tools()),
+        Dialect::Chat => chat(model, conversation, tools.tools()),
+        Dialect::Responses => responses(conversation, tools.tools()),
     };
-    // The gateway renames the limit for servers that know it by another name.
-    request["max_tokens"] = json!(limit);
+    // In Chat, the gateway renames the limit for servers that know it by another name.
+    let name = if dialect == Dialect::Responses { "max_output_tokens" } else { "max_tokens" };
+    request[name] = json!(limit);
     request["stream"] = json!(true);
     if let Some(thinking) = thinking(model, limit).filter(|_| dialect == Dialect::Messages) {
         request["thinking"] = thinking;
@@ -94,7 +100,7 @@ fn messages(conversation: &Conversation, tools: &[Tool]) -> Value {
     })
 }
 
-fn chat(conversation: &Conversation, tools: &[Tool]) -> Value {
+fn chat(model: &ModelName, conversation: &Conversation, tools: &[Tool]) -> Value {
     let mut messages = vec![json!({"role": "system", "content": conversation.system()})];
     for entry in conversation.entries() {
         match entry {
@@ -108,10 +114,16 @@ fn chat(conversation: &Conversation, tools: &[Tool]) -> Value {
             }
             Entry::Model(reply) if reply.is_blank() => {}
             Entry::Model(reply) => {
-                messages.push(said(reply, Dialect::Chat));
+                let mut message = said(reply, Dialect::Chat);
+                if let Some(call) = message.pointer_mut("/tool_calls/0")
+                    && model.model().starts_with("gemini-")
+                    && call["extra_content"].is_null()
+                {
+                    call["extra_content"] = json!({"google": {"thought_signature": UNSIGNED}});
+                }
+                messages.push(message);
                 messages.extend(results(reply).map(|(id, ok, text)| {
-                    let text = if ok { text.to_owned() } else { format!("error: {text}") };
-                    json!({"role": "tool", "tool_call_id": id, "content": text})
+                    json!({"role": "tool", "tool_call_id": id, "content": marked(ok, text)})
                 }));
             }
         }
@@ -123,7 +135,41 @@ fn chat(conversation: &Conversation, tools: &[Tool]) -> Value {
     json!({"tools": Value::from_iter(tools.iter().map(tool)), "messages": messages})
 }
 
-/// A reply as a message. Only its words and calls carry over to a model of the other dialect.
+fn responses(conversation: &Conversation, tools: &[Tool]) -> Value {
+    let mut input = Vec::new();
+    for entry in conversation.entries() {
+        match entry {
+            Entry::User(_, text) => input.push(json!({"role": "user", "content": text})),
+            Entry::Model(reply) if reply.is_blank() => {}
+            Entry::Model(reply) => {
+                if let Value::Array(items) = said(reply, Dialect::Responses) {
+                    input.extend(items);
+                }
+                input.extend(results(reply).map(|(id, ok, text)| {
+                    json!({"type": "function_call_output", "call_id": id, "output": marked(ok, text)})
+                }));
+            }
+        }
+    }
+    // Left to itself, the provider would make every optional argument a required one.
+    let tool = |Tool { id, description, schema, .. }: &Tool| {
+        json!({
+            "type": "function", "name": id, "description": description, "parameters": schema,
+            "strict": false,
+        })
+    };
+    // The record has the whole conversation, so the reasoning travels with it and is not stored.
+    json!({
+        "tools": Value::from_iter(tools.iter().map(tool)),
+        "instructions": conversation.system(),
+        "input": input,
+        "store": false,
+        "include": ["reasoning.encrypted_content"],
+    })
+}
+
+/// A reply as a message, or in Responses as a list of items. Only its words and calls carry over
+/// to a model of another dialect.
 fn said(reply: &Reply, dialect: Dialect) -> Value {
     let calls = reply.calls.iter();
     match dialect {
@@ -145,7 +191,22 @@ fn said(reply: &Reply, dialect: Dialect) -> Value {
             }
             message
         }
+        Dialect::Responses => {
+            let words = json!({"role": "assistant", "content": reply.text});
+            let words = (!reply.text.trim().is_empty()).then_some(words);
+            Value::from_iter(words.into_iter().chain(calls.map(|call| {
+                json!({
+                    "type": "function_call", "call_id": call.id, "name": call.tool_id,
+                    "arguments": call.input().to_string(),
+                })
+            })))
+        }
     }
+}
+
+/// A result's text, for the dialects that have no mark for an error.
+fn marked(ok: bool, text: &str) -> String {
+    if ok { text.to_owned() } else { format!("error: {text}") }
 }
 
 /// Each call's id, whether it worked, and its text.

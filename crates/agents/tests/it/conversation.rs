@@ -9,7 +9,7 @@ use provost_core::id::Digest;
 use provost_scripted::{Reply, Request, Server};
 use serde_json::{Value, json};
 
-use crate::rig::{CLAUDE, GPT, Rig};
+use crate::rig::{CLAUDE, GPT, Rig, SOL};
 
 /// Answers by the count of requests, which unlike the turn also moves on after a failure.
 fn in_sequence(replies: Vec<Reply>) -> Server {
@@ -25,13 +25,13 @@ fn read(path: &str) -> Reply {
 
 /// Its messages as text, without the cache markers, which move.
 fn messages(request: &Request) -> String {
-    let text = request.body["messages"].to_string();
+    let text = request.body.get("messages").unwrap_or(&request.body["input"]).to_string();
     text.replace(r#","cache_control":{"type":"ephemeral"}"#, "").trim_end_matches(']').to_owned()
 }
 
 #[tokio::test]
 async fn each_request_extends_the_last_over_all_attempts() {
-    for model in [CLAUDE, GPT] {
+    for model in [CLAUDE, GPT, SOL] {
         let rig = Rig::new(&[("AGENTS.md", "Use tabs."), ("CLAUDE.md", "Use spaces.")]).await;
         let thought = format!("Is it ghp_{}?", "t".repeat(36));
         let replies = vec![
@@ -54,7 +54,13 @@ async fn each_request_extends_the_last_over_all_attempts() {
         }
         let (last, text) = (&requests[3], requests[3].text());
         assert!(text.contains("Use tabs.") && !text.contains("Use spaces."));
-        assert!(messages(last).contains("Enough."));
+        if model == SOL {
+            assert_eq!(messages(last).matches("encrypted_content").count(), 2);
+            assert_eq!((&*last.path, &last.body["store"]), ("/v1/responses", &json!(false)));
+            assert_eq!(last.body["tools"][0]["strict"], false);
+        } else {
+            assert!(messages(last).contains("Enough."));
+        }
         assert_eq!((last.output_limit(), &last.body["stream"]), (Some(16_384), &json!(true)));
         assert_eq!(last.body.get("thinking").is_some(), model == CLAUDE);
         if model == CLAUDE {
@@ -68,14 +74,26 @@ async fn each_request_extends_the_last_over_all_attempts() {
 }
 
 #[tokio::test]
-async fn a_later_attempt_may_use_the_other_dialect() {
+async fn a_later_attempt_may_use_another_dialect() {
     let rig = Rig::new(&[]).await;
     let round = [read(".").and_text("Looking.").thinking("Hm."), Reply::text("Done.")];
-    let server = Server::replies([round.clone(), round.clone(), round].concat()).unwrap();
-    for model in [CLAUDE, GPT, CLAUDE] {
+    let server = Server::replies(round.iter().cycle().take(10).cloned().collect()).unwrap();
+    for model in [CLAUDE, GPT, SOL, GPT, CLAUDE] {
         assert_eq!(rig.attempt(model, &server).await.ending, Ending::Done);
     }
-    assert_eq!(server.requests()[5].tool_results().len(), 3);
+    assert_eq!(server.requests()[9].tool_results().len(), 5);
+}
+
+#[tokio::test]
+async fn gemini_is_told_that_another_models_calls_have_no_signature() {
+    let rig = Rig::new(&[]).await;
+    let server = Server::replies(vec![read("."), Reply::text("Done."), Reply::text("Done.")]);
+    let server = server.unwrap();
+    rig.attempt(CLAUDE, &server).await;
+    rig.attempt("google/gemini-3.1-pro-preview", &server).await;
+    let call = &server.requests()[2].body["messages"][2]["tool_calls"][0];
+    let signature = &call["extra_content"]["google"]["thought_signature"];
+    assert_eq!(signature, "skip_thought_signature_validator");
 }
 
 #[tokio::test]
@@ -107,7 +125,7 @@ async fn every_way_of_going_nowhere_is_bounded() {
         (vec![too_long], Ending::ContextFull, 1, ""),
     ];
     let rig = Rig::new(&[]).await;
-    for model in [CLAUDE, GPT] {
+    for model in [CLAUDE, GPT, SOL] {
         for (replies, ending, calls, words) in cases.clone() {
             let server = in_sequence(replies);
             let assignment = Assignment { max_steps: 5, history: vec![], ..rig.assignment(model) };

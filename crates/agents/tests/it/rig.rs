@@ -22,6 +22,9 @@ use crate::brake::Brake;
 pub(crate) const CLAUDE: &str = "anthropic/claude-sonnet-4-5";
 pub(crate) const GPT: &str = "openai/gpt-5";
 
+/// A model that uses tools only in Responses.
+pub(crate) const SOL: &str = "openai/gpt-6.2-sol";
+
 pub(crate) struct Rig {
     pub(crate) clerk: Arc<Clerk>,
     pub(crate) brake: Arc<Brake>,
@@ -75,6 +78,8 @@ impl Rig {
         let env = [
             ("ANTHROPIC_API_KEY", "made-up"),
             ("ANTHROPIC_BASE_URL", url),
+            ("GEMINI_API_KEY", "made-up"),
+            ("GOOGLE_GEMINI_BASE_URL", url),
             ("OPENAI_API_KEY", "made-up"),
             ("OPENAI_BASE_URL", &format!("{url}/v1")),
         ];

@@ -6,12 +6,12 @@ use crate::price::{Listing, Origin, Price, Prices};
 
 /// The vendors' usual models for code. Their price lists also have retired and tiny ones.
 const TIERS: &[&str] = &[
-    "anthropic/claude-sonnet-4-5",
+    "anthropic/claude-sonnet-4-6",
     "anthropic/claude-haiku-4-5",
-    "openai/gpt-5",
-    "openai/gpt-5-mini",
-    "google/gemini-2.5-pro",
-    "google/gemini-2.5-flash",
+    "openai/gpt-6.2-sol",
+    "openai/gpt-6.1-terra",
+    "google/gemini-3.1-pro-preview",
+    "google/gemini-3.8-flash",
 ];
 
 /// A model that saves less than this share is not worth a move.

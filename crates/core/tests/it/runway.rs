@@ -304,10 +304,10 @@ fn cheaper_models_are_the_providers_usual_ones_and_the_users_own() {
     let prices =
         Prices::shipped().with(own.map(|(name, it)| (ModelName::new(name), price(it))).into());
     for (model, cheaper) in [
-        ("anthropic/claude-opus-4-5", "claude-sonnet-4-5 claude-haiku-4-5"),
+        ("anthropic/claude-opus-4-5", "claude-sonnet-4-6 claude-haiku-4-5"),
         ("anthropic/claude-sonnet-4-6", "claude-haiku-4-5"),
         ("anthropic/claude-haiku-4-5", ""),
-        ("openai/gpt-5", "gpt-5-mini free"),
+        ("openai/gpt-6.2-sol", "gpt-6.1-terra small free"),
         ("openai/big", "small free"),
         ("openai/free", ""),
     ] {

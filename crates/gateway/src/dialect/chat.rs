@@ -6,6 +6,7 @@ use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::{Assembler, Attachment, Fields, Protocol, chat_stream, costly_option, field, items};
+use crate::generation::{image_tokens, is_by_openai, priority_premium};
 
 const LIMITS: [&str; 2] = ["max_completion_tokens", "max_tokens"];
 
@@ -57,7 +58,7 @@ impl Protocol for Chat {
 
     fn attachment(&self, model: &ModelName, part: &Value) -> Option<Attachment> {
         match part["type"].as_str()? {
-            "image_url" => Some(image(model)),
+            "image_url" => Some(Attachment::Image(image_tokens(model.model()))),
             "file" => Some(Attachment::Document),
             "input_audio" | "audio_url" | "video_url" => Some(Attachment::Recording),
             _ => None,
@@ -108,22 +109,20 @@ impl Protocol for Chat {
         usage(&reply["usage"], "prompt", "completion")
     }
 
+    fn premium(&self, reply: &Value) -> u64 {
+        match reply["service_tier"].as_str() {
+            Some("priority" | "fast") => {
+                priority_premium(reply["model"].as_str().unwrap_or_default())
+            }
+            Some("ultrafast") => 500,
+            _ => 0,
+        }
+    }
+
     fn error(&self, status: StatusCode, message: &str) -> Value {
         let kind = if status.is_server_error() { "server_error" } else { "invalid_request_error" };
         json!({"error": {"message": message, "type": kind, "param": null, "code": null}})
     }
-}
-
-/// Whether the name is that of one of OpenAI's own models.
-pub(crate) fn is_by_openai(model: &str) -> bool {
-    let series = model.strip_prefix("gpt-").or_else(|| model.strip_prefix('o'));
-    series.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-}
-
-/// An image, in either of OpenAI's protocols.
-pub(super) fn image(model: &ModelName) -> Attachment {
-    // This model counts an image many times over, to make up for its low price.
-    Attachment::Image(if model.model().contains("4o-mini") { 50_000 } else { 25_000 })
 }
 
 /// Reads OpenAI's counts, whose names begin with each protocol's words for `input` and `output`.
@@ -132,14 +131,17 @@ pub(super) fn usage(usage: &Value, input: &str, output: &str) -> Option<Usage> {
     let details = &usage[format!("{input}_tokens_details")];
     let cache_read = details["cached_tokens"].as_u64().unwrap_or(0).min(prompt);
     let uncached = prompt - cache_read;
-    let cache_write = details["cache_write_tokens"].as_u64().unwrap_or(0).min(uncached);
+    let written = details["cache_write_tokens"].as_u64().unwrap_or(0).min(uncached);
+    // OpenAI's twelve hours cost what Anthropic's one hour does: twice the input price.
+    let kept_long = details["cache_write_tokens_details"]["ttl_12h_tokens"].as_u64();
+    let cache_write_1h = kept_long.unwrap_or(0).min(written);
     // Some compatible servers, Google's among them, count reasoning in the total alone.
     let beyond_prompt = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(prompt);
     Some(Usage {
-        input: uncached - cache_write,
+        input: uncached - written,
         cache_read,
-        cache_write,
-        cache_write_1h: 0,
+        cache_write: written - cache_write_1h,
+        cache_write_1h,
         output: usage[format!("{output}_tokens")].as_u64()?.max(beyond_prompt),
         reasoning: usage[format!("{output}_tokens_details")]["reasoning_tokens"].as_u64(),
     })

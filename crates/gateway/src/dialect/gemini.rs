@@ -16,6 +16,9 @@ use super::{
 /// The lowest thinking budget that every thinking model accepts.
 const LEAST_THINKING: u64 = 512;
 
+/// How many percent more the priority tier costs.
+const PRIORITY_PREMIUM: u64 = 80;
+
 /// The kinds of tools that run on the client. Any other runs at the provider.
 const CLIENT_TOOLS: &[&str] = &["functionDeclarations", "computerUse"];
 
@@ -88,6 +91,10 @@ impl Protocol for Gemini {
         (hosted.map(|kind| format!("the server-side `{kind}`")))
             .or_else(|| costly_option(request, COSTLY_OPTIONS))
             .or_else(|| costly_option(generation(request).as_object()?, COSTLY_GENERATION))
+    }
+
+    fn continues_stored(&self, request: &Fields) -> bool {
+        !field(request, "continuationToken").is_null()
     }
 
     fn overhead(&self, request: &Fields) -> u64 {
@@ -163,6 +170,13 @@ impl Protocol for Gemini {
             reasoning: usage["thoughtsTokenCount"].as_u64(),
             ..Usage::default()
         })
+    }
+
+    fn premium(&self, reply: &Value) -> u64 {
+        let tiers =
+            ["serviceTier", "trafficType"].map(|name| reply["usageMetadata"][name].as_str());
+        let is_priority = |tier: &str| tier.to_ascii_lowercase().ends_with("priority");
+        if tiers.into_iter().flatten().any(is_priority) { PRIORITY_PREMIUM } else { 0 }
     }
 
     fn error(&self, status: StatusCode, message: &str) -> Value {

@@ -7,13 +7,16 @@ use serde_json::{Value, json};
 
 use super::{
     Assembler, Attachment, Fields, Protocol, SHORTEST_ANSWER, costly_option, field, items,
-    messages_stream,
+    messages_stream, messages_tools,
 };
 
 const LEAST_THINKING: u64 = 1024;
 
-/// How the types of tools that run on the client begin. Any other runs at the provider.
-const CLIENT_TOOLS: &[&str] = &["custom", "bash_", "text_editor_", "computer_", "memory_"];
+/// Room for the instructions that a request for a compaction gets from the provider.
+const SUMMARY_PROMPT: u64 = 4096;
+
+/// How many percent more a call costs that is kept to the United States.
+const US_PREMIUM: u64 = 10;
 
 const COSTLY_OPTIONS: &[(&str, &[&str])] = &[
     ("mcp_servers", &[]),
@@ -43,19 +46,26 @@ impl Protocol for Messages {
     }
 
     fn unbounded(&self, request: &Fields) -> Option<String> {
-        let on_client = |kind: &str| CLIENT_TOOLS.iter().any(|start| kind.starts_with(start));
-        let server_tool = types(field(request, "tools")).find(|kind| !on_client(kind));
-        let compaction = types(&field(request, "context_management")["edits"])
-            .find(|kind| kind.starts_with("compact"));
-        (server_tool.or(compaction).map(|kind| format!("the server-side `{kind}`")))
+        let edits = items(&field(request, "context_management")["edits"]).iter();
+        let mut edits = edits.filter_map(|edit| edit["type"].as_str());
+        let compaction = edits.find(|kind| kind.starts_with("compact"));
+        let hosted = messages_tools::hosted(request).or(compaction);
+        (hosted.map(|kind| format!("the server-side `{kind}`")))
             .or_else(|| costly_option(request, COSTLY_OPTIONS))
     }
 
+    fn continues_stored(&self, request: &Fields) -> bool {
+        field(request, "thread")["type"] == "continue"
+            || !field(request, "resumption")["token"].is_null()
+    }
+
     fn overhead(&self, request: &Fields) -> u64 {
-        // Tools bring a system prompt, and a tool of Anthropic's own brings its definition.
-        let tools = field(request, "tools");
-        let predefined = types(tools).filter(|kind| *kind != "custom").count() as u64;
-        if items(tools).is_empty() { 64 } else { 1024 + 2048 * predefined }
+        let summary = if field(request, "compaction").is_null() { 0 } else { SUMMARY_PROMPT };
+        messages_tools::listed_tokens(request).max(64) + summary
+    }
+
+    fn loaded(&self, request: &Fields) -> u64 {
+        messages_tools::loaded_tokens(request)
     }
 
     fn attachment(&self, _model: &ModelName, part: &Value) -> Option<Attachment> {
@@ -105,27 +115,36 @@ impl Protocol for Messages {
 
     fn usage(&self, reply: &Value) -> Option<Usage> {
         let usage = &reply["usage"];
-        let count = |value: &Value| value.as_u64().unwrap_or(0);
-        let cache_write_1h = count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
-        let written = count(&usage["cache_creation_input_tokens"]);
-        Some(Usage {
-            input: usage["input_tokens"].as_u64()?,
-            cache_read: count(&usage["cache_read_input_tokens"]),
-            cache_write: (written.saturating_sub(cache_write_1h))
-                .max(count(&usage["cache_creation"]["ephemeral_5m_input_tokens"])),
-            cache_write_1h,
-            output: usage["output_tokens"].as_u64()?,
-            reasoning: usage["output_tokens_details"]["thinking_tokens"].as_u64(),
+        // The totals leave out what a compaction took.
+        let compactions =
+            items(&usage["iterations"]).iter().filter(|it| it["type"] == "compaction");
+        compactions.map(counts).try_fold(counts(usage)?, |sum, more| {
+            let more = more?;
+            Some(Usage {
+                input: sum.input.saturating_add(more.input),
+                cache_read: sum.cache_read.saturating_add(more.cache_read),
+                cache_write: sum.cache_write.saturating_add(more.cache_write),
+                cache_write_1h: sum.cache_write_1h.saturating_add(more.cache_write_1h),
+                output: sum.output.saturating_add(more.output),
+                ..sum
+            })
         })
+    }
+
+    fn premium(&self, reply: &Value) -> u64 {
+        if reply["usage"]["inference_geo"] == "us" { US_PREMIUM } else { 0 }
     }
 
     fn error(&self, status: StatusCode, message: &str) -> Value {
         let kind = match status.as_u16() {
             401 => "authentication_error",
+            402 => "billing_error",
             403 => "permission_error",
             404 => "not_found_error",
             413 => "request_too_large",
             429 => "rate_limit_error",
+            504 => "timeout_error",
+            529 => "overloaded_error",
             500.. => "api_error",
             _ => "invalid_request_error",
         };
@@ -133,6 +152,17 @@ impl Protocol for Messages {
     }
 }
 
-fn types(list: &Value) -> impl Iterator<Item = &str> {
-    items(list).iter().filter_map(|item| item["type"].as_str())
+fn counts(usage: &Value) -> Option<Usage> {
+    let count = |value: &Value| value.as_u64().unwrap_or(0);
+    let cache_write_1h = count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
+    let written = count(&usage["cache_creation_input_tokens"]);
+    Some(Usage {
+        input: usage["input_tokens"].as_u64()?,
+        cache_read: count(&usage["cache_read_input_tokens"]),
+        cache_write: (written.saturating_sub(cache_write_1h))
+            .max(count(&usage["cache_creation"]["ephemeral_5m_input_tokens"])),
+        cache_write_1h,
+        output: usage["output_tokens"].as_u64()?,
+        reasoning: usage["output_tokens_details"]["thinking_tokens"].as_u64(),
+    })
 }

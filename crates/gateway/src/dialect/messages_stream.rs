@@ -56,6 +56,10 @@ impl Assembler for Reply {
         Ok(Event::Content)
     }
 
+    fn has_begun(&self) -> bool {
+        !(self.message.is_empty() && self.usage.is_empty() && self.blocks.is_empty())
+    }
+
     fn finish(self: Box<Self>) -> Option<Value> {
         let Self { mut message, usage, blocks, stopped } = *self;
         message.insert("content".into(), blocks.into_values().map(Block::finish).collect());

@@ -9,6 +9,7 @@ use super::chat::{self, Chat};
 use super::{
     Assembler, Attachment, Fields, Protocol, costly_option, field, items, responses_stream,
 };
+use crate::generation::image_tokens;
 
 /// The types of tools that run on the client wherever they are declared.
 const CLIENT_TOOLS: &[&str] =
@@ -72,6 +73,7 @@ impl Protocol for Responses {
         let hosted = [field(request, "tools")].into_iter().chain(added).find_map(hosted_tool);
         (hosted.map(|kind| format!("the server-side `{kind}`")))
             .or_else(|| costly_option(request, COSTLY_OPTIONS))
+            .or_else(|| many_passes(request).map(str::to_owned))
     }
 
     fn continues_stored(&self, request: &Fields) -> bool {
@@ -84,9 +86,13 @@ impl Protocol for Responses {
 
     fn attachment(&self, model: &ModelName, part: &Value) -> Option<Attachment> {
         match part["type"].as_str() {
-            Some("input_image" | "computer_screenshot") => Some(chat::image(model)),
+            Some("input_image" | "computer_screenshot") => {
+                Some(Attachment::Image(image_tokens(model.model())))
+            }
             Some("input_file" | "item_reference") => Some(Attachment::Document),
-            Some("input_audio" | "input_video") => Some(Attachment::Recording),
+            Some("input_audio" | "input_video" | "input_video_reference") => {
+                Some(Attachment::Recording)
+            }
             // An id with nothing to read stands for an item that the provider has stored.
             Some("reasoning") | None => {
                 let is_bare = part["content"].is_null() && part["encrypted_content"].is_null();
@@ -128,6 +134,10 @@ impl Protocol for Responses {
         chat::usage(&reply["usage"], "input", "output")
     }
 
+    fn premium(&self, reply: &Value) -> u64 {
+        Chat.premium(reply)
+    }
+
     fn error(&self, status: StatusCode, message: &str) -> Value {
         Chat.error(status, message)
     }
@@ -141,4 +151,13 @@ fn hosted_tool(tools: &Value) -> Option<&str> {
         "tool_search" if tool["execution"] == "client" => None,
         kind => (!CLIENT_TOOLS.contains(&kind)).then_some(kind),
     })
+}
+
+/// An option with which the model is run several times for one reply.
+fn many_passes(request: &Fields) -> Option<&'static str> {
+    let (agents, mode) = (field(request, "multi_agent"), &field(request, "reasoning")["mode"]);
+    if !agents.is_null() && agents["enabled"] != false {
+        return Some("`multi_agent`");
+    }
+    (!mode.is_null() && mode != "standard").then_some("`reasoning.mode`")
 }

@@ -9,25 +9,40 @@ use super::{Assembler, Event, field, items, named_event, parse_event};
 pub(super) struct Reply {
     output: Vec<Value>,
     response: Option<Value>,
+    has_begun: bool,
+    has_failed: bool,
 }
 
 impl Assembler for Reply {
     fn take(&mut self, data: &str) -> Result<Event, String> {
         let mut event = parse_event(data)?;
         let why = |message: &Value| message.as_str().unwrap_or("the model failed").to_owned();
-        match event.shift_remove("type").as_ref().and_then(Value::as_str) {
+        let kind = event.shift_remove("type");
+        self.has_begun |= event.contains_key("output_index")
+            || field(&event, "response")["usage"]["total_tokens"].as_u64() > Some(0);
+        match kind.as_ref().and_then(Value::as_str) {
             Some("response.output_item.done") => self.output.extend(event.shift_remove("item")),
             Some("response.completed" | "response.incomplete") => {
                 self.response = event.shift_remove("response").filter(Value::is_object);
                 return Ok(Event::Last);
             }
             Some("response.failed") => {
+                self.has_failed = true;
                 return Err(why(&field(&event, "response")["error"]["message"]));
             }
             Some("error") => return Err(why(field(&event, "message"))),
             _ => {}
         }
         Ok(Event::Content)
+    }
+
+    fn has_begun(&self) -> bool {
+        self.has_begun || !self.output.is_empty()
+    }
+
+    /// Codex reads why a call failed from the `response.failed` that follows an `error`.
+    fn outlasts_error(&self) -> bool {
+        !self.has_failed
     }
 
     fn finish(self: Box<Self>) -> Option<Value> {

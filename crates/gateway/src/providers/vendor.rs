@@ -19,6 +19,8 @@ pub(crate) struct Provider {
     /// Whether its SDK expects the version in the base URL, as opposed to adding it.
     pub(crate) versioned_url: bool,
     pub(crate) default_model: &'static str,
+    /// The default at a server of the user's own, whose models do not change with the vendor's.
+    pub(crate) default_elsewhere: &'static str,
 }
 
 /// In order of preference.
@@ -34,6 +36,7 @@ pub(crate) const PROVIDERS: &[Provider; 3] = &[
         guest_path: "",
         versioned_url: false,
         default_model: "anthropic/claude-sonnet-4-6",
+        default_elsewhere: "anthropic/claude-sonnet-4-6",
     },
     Provider {
         name: "openai",
@@ -48,7 +51,8 @@ pub(crate) const PROVIDERS: &[Provider; 3] = &[
         version: "/v1",
         guest_path: "",
         versioned_url: true,
-        default_model: "openai/gpt-5",
+        default_model: "openai/gpt-6.2-sol",
+        default_elsewhere: "openai/gpt-5",
     },
     Provider {
         name: "google",
@@ -60,7 +64,8 @@ pub(crate) const PROVIDERS: &[Provider; 3] = &[
         version: "/v1beta",
         guest_path: "/openai",
         versioned_url: false,
-        default_model: "google/gemini-2.5-pro",
+        default_model: "google/gemini-3.1-pro-preview",
+        default_elsewhere: "google/gemini-2.5-pro",
     },
 ];
 

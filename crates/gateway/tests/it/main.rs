@@ -5,6 +5,7 @@
 mod closing;
 mod clouds;
 mod company;
+mod documented;
 mod egress;
 mod failures;
 mod http;
