@@ -25,6 +25,7 @@ pub mod fleet;
 pub mod freshness;
 pub mod gate;
 pub mod id;
+pub mod json;
 pub mod knowledge;
 pub mod kpi;
 pub mod lane;
