@@ -5,6 +5,7 @@
 mod bundles;
 mod copying;
 mod damage;
+mod file;
 mod history;
 mod memory;
 mod money;
