@@ -14,7 +14,7 @@ use provost_formats::settings::Settings;
 use provost_gateway::{Gateway, Providers};
 
 use super::Request;
-use super::rules::read_source;
+use super::source::read_source;
 use crate::Engine;
 
 pub(super) const BUILTIN: &str = "builtin";

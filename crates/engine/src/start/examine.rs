@@ -11,7 +11,7 @@ use provost_formats::settings::Settings;
 use provost_gateway::Providers;
 use serde::Serialize;
 
-use super::rules::read_source;
+use super::source::read_source;
 use crate::{Engine, Trial};
 
 /// One thing that was looked at.

@@ -11,7 +11,8 @@ use provost_core::spec::RunSpec;
 use provost_core::{Error, Result};
 use provost_formats::{pack, workflow};
 
-use super::rules::{Rules, read_source};
+use super::rules::Rules;
+use super::source::read_source;
 use super::{Draft, Job, Request};
 
 /// One task for each module, in the lane of `template`.

@@ -11,7 +11,8 @@ use provost_core::{Error, Result};
 use provost_gateway::Gateway;
 use provost_workspace::Repository;
 
-use super::rules::{Rules, read_source};
+use super::rules::Rules;
+use super::source::read_source;
 use super::{Draft, Job, Request};
 use crate::Engine;
 

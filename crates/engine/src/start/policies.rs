@@ -15,7 +15,8 @@ use provost_formats::settings::Settings;
 use provost_workspace::{Repository, patch};
 use serde::Serialize;
 
-use super::rules::{read_source, sources};
+use super::rules::sources;
+use super::source::read_source;
 use super::trust::Grant;
 use crate::Engine;
 

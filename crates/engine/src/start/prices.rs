@@ -1,8 +1,8 @@
 //! The prices in force: the shipped table, the user's last update of it, and their overrides.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -16,6 +16,7 @@ use provost_formats::{Source, catalog};
 use provost_workspace::Repository;
 use serde::Serialize;
 
+use super::source::start_of;
 use crate::Engine;
 use crate::home::replace;
 
@@ -117,10 +118,7 @@ impl Engine {
 }
 
 fn read_catalog(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let most = Source::MOST_BYTES as u64 + 1;
-    let read = File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(|cause| {
+    start_of(path).map_err(|cause| {
         Error::input(format!("cannot read {}: {}", path.display(), cause.kind()))
             .hint("give --from a file, or a URL that begins with https://")
     })

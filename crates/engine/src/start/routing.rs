@@ -17,7 +17,8 @@ use provost_workspace::Repository;
 
 use super::Request;
 use super::agent::BUILTIN;
-use super::rules::{Rules, read_source};
+use super::rules::Rules;
+use super::source::read_source;
 use crate::Engine;
 
 pub(super) const BROKER_FILE: &str = ".provost/model_broker.json";

@@ -3,8 +3,6 @@
 //! A repository's own come from the base commit, so an agent cannot change the rules that judge it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use provost_core::error::did_you_mean;
@@ -23,6 +21,7 @@ use provost_formats::workflow::{self, WorkflowFile};
 use provost_workspace::Repository;
 
 use super::contracts;
+use super::source::read_source;
 use crate::{Engine, Library};
 
 pub(super) const SETTINGS_FILE: &str = "provost.toml";
@@ -258,17 +257,4 @@ pub(super) fn sources(
             Source::new(Path::new(dir).join(name.rsplit('/').next().unwrap_or(&name)), &bytes)
         })
         .collect()
-}
-
-/// Reads a file that the user named, relative to `dir`.
-pub(crate) fn read_source(dir: &Path, path: &Path) -> Result<Source> {
-    let mut bytes = Vec::new();
-    File::open(dir.join(path))
-        .and_then(|file| file.take(Source::MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| {
-            Error::input(format!("cannot read the file: {cause}"))
-                .at(path, None)
-                .hint("check the path")
-        })?;
-    Source::new(path, &bytes)
 }

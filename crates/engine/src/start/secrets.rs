@@ -1,6 +1,5 @@
 //! Gathers the secrets that a run must keep to itself.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use provost_core::id::CommitId;
@@ -11,7 +10,8 @@ use provost_formats::{Source, dotenv};
 use provost_workspace::Repository;
 use serde_json::json;
 
-use super::rules::{SETTINGS_FILE, read_source};
+use super::rules::SETTINGS_FILE;
+use super::source::{read_source, start_of};
 use crate::Engine;
 
 impl Engine {
@@ -52,7 +52,7 @@ impl Engine {
     pub(crate) fn masker_with(&self, root: &Path, files: &[PathBuf], words: &str) -> Masker {
         let settings = [self.home.config_file(), root.join(SETTINGS_FILE)].into_iter();
         let settings = settings.filter(|path| path.is_file());
-        let settings: String = settings.filter_map(|path| text(&fs::read(path).ok()?)).collect();
+        let settings: String = settings.filter_map(|path| text(&start_of(&path).ok()?)).collect();
         let referenced = references(&settings).chain(references(words)).collect();
         let files = files.iter().filter_map(|path| read_source(Path::new(""), path).ok());
         let variables = files.flat_map(|source| dotenv::variables(&source));

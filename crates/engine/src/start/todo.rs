@@ -9,7 +9,8 @@ use provost_core::plan::Plan;
 use provost_core::spec::Revision;
 use provost_formats::plan;
 
-use super::rules::{Rules, read_source};
+use super::rules::Rules;
+use super::source::read_source;
 use super::{Draft, Job, Request};
 
 impl Draft {

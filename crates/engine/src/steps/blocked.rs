@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use provost_core::needs::{Needs, OnBlocked};
 use provost_core::{Error, Result};
+use provost_formats::dotenv;
 use provost_formats::needs::Addition;
-use provost_formats::{Source, dotenv};
 use provost_gates::TestRun;
 use provost_gates::blocked::{Lack, are_too_many, lacks, ports_in_tests};
 use provost_workspace::Repository;
@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use super::Step;
 use crate::needs::{is_committed, with_key};
+use crate::start::read_source;
 
 /// Services that are worth naming even while they do not run on this machine.
 const KNOWN_PORTS: [(u16, &str); 6] = [
@@ -233,7 +234,7 @@ impl Step {
             !it.file_name().is_some_and(|it| it.to_string_lossy().contains("test"))
         });
         let read = |file: PathBuf| {
-            let source = Source::new("", &std::fs::read(&file).ok()?).ok()?;
+            let source = read_source(Path::new(""), &file).ok()?;
             let variables = dotenv::variables(&source).into_iter();
             Some(variables.map(move |(name, value)| Filed { file: file.clone(), name, value }))
         };

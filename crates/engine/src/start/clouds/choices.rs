@@ -8,7 +8,7 @@ use provost_formats::profile::parse_document;
 use provost_formats::{Source, dotenv};
 use serde_json::Value;
 
-use crate::start::rules::read_source;
+use crate::start::source::read_source;
 
 /// Claude Code's switches, each for a cloud.
 const SWITCHES: &[&str] = &[

@@ -12,7 +12,8 @@ use crate::Home;
 use crate::knowledge::OWN_FOLDER;
 use crate::start::packs::PACKS_DIR;
 use crate::start::policies::POLICIES_DIR;
-use crate::start::rules::{LANES_DIR, SETTINGS_FILE, WORKFLOWS_DIR, read_source, sources};
+use crate::start::rules::{LANES_DIR, SETTINGS_FILE, WORKFLOWS_DIR, sources};
+use crate::start::source::read_source;
 
 const FOLDERS: [(&str, Kind); 4] = [
     (LANES_DIR, Kind::Lane),
