@@ -14,6 +14,16 @@ use serde::Serialize;
 use super::source::read_source;
 use crate::{Engine, Trial};
 
+/// The file systems that other machines can have open too, by their numbers in `linux/magic.h`.
+const NETWORK_DISKS: [(u32, &str); 6] = [
+    (0x6969, "NFS"),
+    (0xFF53_4D42, "SMB"),
+    (0xFE53_4D42, "SMB"),
+    (0x0102_1997, "9P"),
+    (0x00C3_6400, "Ceph"),
+    (0x6B41_4653, "AFS"),
+];
+
 /// One thing that was looked at.
 #[derive(Debug, Clone, Serialize)]
 pub struct Check {
@@ -82,6 +92,7 @@ impl Engine {
             Check::new("ledger", self.try_ledger(), Health::Fault),
             Check::new("settings", self.try_settings(), Health::Fault),
         ];
+        checks.extend(self.check_disk());
         checks.extend(self.check_keys());
         checks.extend(self.profile_names().iter().filter_map(|name| self.check_agent(name)));
         checks
@@ -121,6 +132,15 @@ impl Engine {
             error.hint("make that possible, or set PROVOST_HOME to another folder")
         })?;
         Ok(data.display().to_string())
+    }
+
+    /// Only a disk that is not local is worth a line.
+    fn check_disk(&self) -> Option<Check> {
+        let disk = rustix::fs::statfs(self.home.data().ok()?).ok()?;
+        let (_, kind) = NETWORK_DISKS.iter().find(|(magic, _)| *magic == disk.f_type as u32)?;
+        let error = Error::machine(format!("the ledger is on {kind}, where SQLite can damage it"))
+            .hint("set PROVOST_HOME to a folder on a local disk");
+        Some(Check::new("disk", Err(error), Health::Warning))
     }
 
     fn try_ledger(&self) -> Result<String> {
