@@ -28,6 +28,10 @@ pub(super) const BEAT: Duration = Duration::from_secs(3);
 /// How long one turn waits for something new.
 const TURN: Duration = Duration::from_secs(60);
 
+/// The errands that one turn starts. Temporal allows a workflow 2,000 children at a time, and a
+/// history this long continues as new, which has none.
+const MOST_NEW: usize = 500;
+
 #[derive(Clone)]
 pub struct Activities {
     pub(super) temporal: Temporal,
@@ -84,9 +88,9 @@ impl Activities {
 impl Activities {
     async fn take_turn(&self, Course { run, sent }: &Course) -> Result<Turn> {
         let round = self.dispatcher.turn(run, sent, TURN).await?;
-        let due = round.errands.iter().map(|errand| errand.number).collect();
+        let (due, unsent) = portion(round.errands, |errand| errand.number, sent);
         let (mut new, mut queues) = (Vec::new(), BTreeMap::new());
-        for errand in round.errands.into_iter().filter(|errand| !sent.contains(&errand.number)) {
+        for errand in unsent {
             let queue = match queues.get(&errand.lane) {
                 Some(queue) => String::clone(queue),
                 None => self.temporal.queue_for(errand.lane.as_ref()).await?,
@@ -104,6 +108,14 @@ impl Activities {
             failure("it failed; the worker's output says why")
         })
     }
+}
+
+/// The numbers of the `errands` that have a workflow after this turn, and those that get one in it.
+fn portion<T>(errands: Vec<T>, number: fn(&T) -> u64, sent: &[u64]) -> (Vec<u64>, Vec<T>) {
+    let (old, mut new): (Vec<_>, Vec<_>) =
+        errands.into_iter().partition(|errand| sent.contains(&number(errand)));
+    new.truncate(MOST_NEW);
+    (old.iter().chain(&new).map(number).collect(), new)
 }
 
 /// Awaits `work` with heartbeats, and fires `abort` if Temporal has given up on it.
@@ -125,4 +137,20 @@ async fn beating<T>(
 
 fn failure(words: &'static str) -> ActivityError {
     ActivityError::Application(ApplicationFailure::new(words).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wide_plan_is_sent_out_over_several_turns() {
+        let (mut sent, mut sizes) = (vec![9_999], Vec::new());
+        for _ in 0..4 {
+            let (due, new) = portion((0..1_200).collect(), |number| *number, &sent);
+            sizes.push(new.len());
+            sent = due;
+        }
+        assert_eq!((sizes, sent), (vec![500, 500, 200, 0], (0..1_200).collect()));
+    }
 }

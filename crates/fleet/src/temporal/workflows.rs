@@ -46,7 +46,7 @@ pub struct Routed {
 pub struct Turn {
     /// The errands that have no workflow yet.
     pub new: Vec<Routed>,
-    /// The numbers of all that are due.
+    /// The numbers of those that are due, and have a workflow once the new ones do.
     pub due: Vec<u64>,
     pub is_at_rest: bool,
 }
