@@ -1,6 +1,10 @@
-//! What the first release stored still opens, and reads as it did.
+//! What earlier releases stored still opens, and reads as it did. Never make these fixtures anew.
 //!
-//! `released/` holds its ledger after `provost demo`, its bundle of that run, and its JSON.
+//! `released/` holds the first release's ledger after `provost demo`, its bundle of that run and its
+//! JSON. The folders in it are of later formats, and are made by `released/maker.rs`.
+
+#[cfg(feature = "full-tests")]
+mod maker;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,6 +12,7 @@ use std::path::{Path, PathBuf};
 use provost_testkit::Repo;
 use serde_json::Value;
 
+use crate::serve::Served;
 use crate::user::User;
 
 fn fixture(name: &str) -> PathBuf {
@@ -35,26 +40,59 @@ fn documents(text: &str) -> Value {
     serde_json::Deserializer::from_str(text).into_iter::<Value>().map(Result::unwrap).collect()
 }
 
-#[test]
-fn its_ledger_is_migrated_and_gives_the_same_json() {
-    let user = User::new(Repo::new());
+/// A new user who has the ledger in `folder`, but neither its repository nor its private key.
+fn heir(folder: &Path) -> User {
+    let user = User::new(Repo::with(&[("README.md", "Another project\n")]));
     fs::create_dir_all(user.home()).unwrap();
     let mut restore = user.program("sqlite3");
-    restore.arg(user.home().join("ledger.db"));
-    restore.stdin(fs::File::open(fixture("ledger.sql")).unwrap());
+    restore.args(["-cmd", "PRAGMA synchronous = OFF"]).arg(user.home().join("ledger.db"));
+    restore.stdin(fs::File::open(folder.join("ledger.sql")).unwrap());
     assert!(restore.status().expect("install sqlite3").success());
+    user
+}
 
-    let stored = |name: &str| documents(&fs::read_to_string(fixture(name)).unwrap());
+#[track_caller]
+fn assert_verifies(user: &User, folder: &Path, what: &[&str]) {
+    let key = folder.join("key.pem");
+    let report = user.json(&[&["verify", "--key", key.to_str().unwrap()], what].concat(), 0);
+    assert_eq!((&report["ok"], &report["pinned"]), (&true.into(), &true.into()), "{report}");
+}
+
+/// Holds this build to a folder that the maker filled.
+fn assert_opens(folder: &Path) {
+    let user = heir(folder);
+    let said = documents(&fs::read_to_string(folder.join("said.jsonl")).unwrap());
+    for then in said.as_array().unwrap() {
+        let call = then["call"].as_str().unwrap();
+        let args: Vec<&str> = ["--json"].into_iter().chain(call.split(' ')).collect();
+        let now = documents(&user.provost(&args).exits(0).stdout);
+        assert_holds(&now, &then["printed"], call);
+        if let ["--json", "status", run] = args[..] {
+            assert_verifies(&user, folder, &[run]);
+            if now[0]["status"] == "paused" {
+                user.provost(&["status", run]).says("Which colour?").says("provost answer");
+            }
+        }
+    }
+    user.provost(&["runs", "--all"]).says("paused");
+    assert_verifies(&user, folder, &["--bundle", folder.join("bundle.tar").to_str().unwrap()]);
+    assert_eq!(Served::by(&user).get("/api/projects/1").is(200).json()["name"], "ISO weeks");
+}
+
+#[test]
+fn the_first_ledger_is_migrated_and_gives_the_same_json() {
+    let folder = fixture(".");
+    let user = heir(&folder);
+    let stored = |name: &str| documents(&fs::read_to_string(folder.join(name)).unwrap());
     let run = stored("status.json")[0]["run_id"].as_str().unwrap().to_owned();
     for command in ["status", "report", "log"] {
         let now = user.provost(&["--json", command, &run]).exits(0).stdout;
         assert_holds(&documents(&now), &stored(&format!("{command}.json")), command);
     }
+    assert_verifies(&user, &folder, &["--bundle", folder.join("bundle.tar").to_str().unwrap()]);
 }
 
 #[test]
-fn its_bundle_still_verifies() {
-    let (bundle, key) = (fixture("bundle.tar"), fixture("key.pem"));
-    let args = ["verify", "--bundle", bundle.to_str().unwrap(), "--key", key.to_str().unwrap()];
-    User::new(Repo::new()).provost(&args).exits(0);
+fn format_5_opens_with_its_runs_history_and_server_records() {
+    assert_opens(&fixture("format-5"));
 }
