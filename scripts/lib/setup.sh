@@ -18,10 +18,14 @@ need() {
   command -v "$1" >/dev/null || install_package "$2"
 }
 
-# need_rust COMPONENT CARGO_SUBCOMMAND
-need_rust() {
+need_cargo() {
   command -v cargo >/dev/null || PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
   command -v cargo >/dev/null || fail "Rust is not installed" "install it with rustup"
+}
+
+# need_rust COMPONENT CARGO_SUBCOMMAND
+need_rust() {
+  need_cargo
   cargo "$2" --version &>/dev/null || step rustup component add "$1" ||
     fail "$1 is missing" "install it the way that you installed Rust"
 }

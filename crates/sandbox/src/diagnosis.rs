@@ -94,7 +94,10 @@ fn hint(need: Need, errno: Option<i32>, machine: &Machine) -> Option<String> {
             "this container forbids namespaces; start it with `--security-opt seccomp=unconfined \
              --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
         }
-        _ if namespaces && refused && machine.apparmor_restricts => return Some(apparmor_hint()),
+        _ if namespaces && refused && machine.apparmor_restricts => {
+            let program = env::current_exe().unwrap_or_else(|_| "/path/to/provost".into());
+            return Some(crate::apparmor::hint(&program));
+        }
         Need::UserNamespace | Need::Privilege => {
             "Provost needs user namespaces (CONFIG_USER_NS); run it outside any chroot, seccomp \
              filter or other sandbox that forbids them"
@@ -126,16 +129,6 @@ fn hint(need: Need, errno: Option<i32>, machine: &Machine) -> Option<String> {
         Need::Resources => return None,
     };
     Some(hint.to_owned())
-}
-
-fn apparmor_hint() -> String {
-    let exe = env::current_exe().unwrap_or_else(|_| "/path/to/provost".into());
-    format!(
-        "AppArmor restricts user namespaces; allow them for this program alone:\n  echo 'abi \
-         <abi/4.0>, profile provost \"{}\" flags=(unconfined) {{ userns, }}' | sudo tee \
-         /etc/apparmor.d/provost\n  sudo apparmor_parser -r /etc/apparmor.d/provost",
-        exe.display()
-    )
 }
 
 #[cfg(test)]

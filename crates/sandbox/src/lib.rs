@@ -7,6 +7,7 @@
 //! A binary that starts sandboxes calls [`serve_if_init`] first thing in `main`. A test binary,
 //! whose `main` is libtest's, has `provost_sandbox::serve_in_tests!();` at its top level instead.
 
+mod apparmor;
 mod captured;
 mod command;
 mod diagnosis;
@@ -20,6 +21,7 @@ mod sandbox;
 mod scratch;
 mod wire;
 
+pub use apparmor::apparmor_profile;
 pub use captured::Captured;
 pub use command::{Command, Finished, Limit};
 pub use host::Host;

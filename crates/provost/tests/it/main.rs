@@ -67,6 +67,7 @@ mod secrets;
 mod sequels;
 mod serve;
 mod service;
+mod shipped;
 mod slow_suites;
 mod stage;
 mod steering;
