@@ -20,6 +20,7 @@ const NO_VALUE: [&str; 5] = ["", "NA", "N/A", "#N/A", "NULL"];
 /// How far down the header may stand, below a title or notes.
 const LOWEST_HEADER: usize = 20;
 const LONGEST_NAME: usize = 200;
+const MOST_ROWS: usize = 500_000;
 
 /// What a file holds.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -109,7 +110,12 @@ fn table(source: &Source) -> Result<(Header, Vec<StringRecord>)> {
             && record.iter().skip(1).all(is_blank);
         !is_note && !record.iter().all(is_blank) && *record != names
     };
-    let rows: Vec<_> = records(separator).skip(above + 1).filter(is_data).collect();
+    let mut below = records(separator).skip(above + 1).filter(is_data);
+    let rows: Vec<_> = below.by_ref().take(MOST_ROWS).collect();
+    if let Some(extra) = below.next() {
+        let error = Error::input("the file has more than 500,000 rows").hint("import it in parts");
+        return Err(source.locate(error, line_of(source, &extra)));
+    }
     // A quote that is never closed takes in all the rows after it.
     let is_open = |row: &&StringRecord| {
         row.iter().next_back().is_some_and(|cell| cell.trim().contains('\n'))

@@ -11,9 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 use crate::Source;
-
-/// A file with more faults than this is the wrong file.
-const MOST_FAULTS: usize = 50;
+use crate::source::MOST_FAULTS;
 
 /// One value of a file.
 #[derive(Debug, Clone)]
@@ -37,6 +35,7 @@ pub struct Faults(Vec<Error>);
 impl Json {
     /// Reads a whole file.
     pub fn read(source: &Source) -> Result<Self> {
+        source.check_values()?;
         let source = source.evened();
         let text = source.text();
         if text.trim().is_empty() {

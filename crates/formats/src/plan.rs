@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::Source;
+use crate::source::MOST_FAULTS;
 
 const MOST_TASKS: usize = 20_000;
 const SHAPE: &str =
@@ -119,6 +120,7 @@ pub fn read_and(
     lanes: &[&str],
     check: impl FnOnce(Plan) -> Result<Plan, Vec<Flaw>>,
 ) -> Result<Plan, Vec<Error>> {
+    source.check_values().map_err(|fault| vec![fault])?;
     let text = source.text();
     let file: PlanFile<'_> = serde_json::from_str(text).map_err(|error| {
         vec![source.syntax_error(&error.to_string(), Some(error.line().max(1)), SHAPE)]
@@ -140,9 +142,14 @@ pub fn read_and(
         })?;
         entry.into_task(template, lanes).map_err(|error| source.locate(error, line_of(position)))
     };
-    let mut faults = Vec::new();
-    let tasks = file.tasks.iter().enumerate().map(read);
-    let tasks = tasks.filter_map(|task| task.map_err(|fault| faults.push(fault)).ok()).collect();
+    let (mut tasks, mut faults) = (Vec::new(), Vec::new());
+    for task in file.tasks.iter().enumerate().map(read) {
+        match task {
+            Ok(task) => tasks.push(task),
+            Err(_) if faults.len() == MOST_FAULTS => break,
+            Err(fault) => faults.push(fault),
+        }
+    }
     if !faults.is_empty() {
         return Err(faults);
     }

@@ -7,8 +7,19 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use provost_core::error::did_you_mean;
-use provost_core::{Error, Result};
+use provost_core::{Error, Result, json};
 use serde::de::DeserializeOwned;
+
+pub(crate) use self::faults::MOST_FAULTS;
+
+/// The size of the largest TOML or YAML file. Those parsers take a hundred times as much memory.
+const MOST_BYTES_OF_SETTINGS: usize = 2 << 20;
+/// How many bytes may be parsed in all, where a file is read again after each mended value or fault.
+const MOST_REREAD: usize = 4 << 20;
+
+const RIGHT_FILE: &str = "check that it is the right file";
+const TOO_MUCH_YAML: &str = "with its aliases written out, the file is too large or too deep";
+const LESS_YAML: &str = "keep to 250,000 values and 64 levels, and use no aliases of aliases";
 
 /// The text of one file, with no byte order mark and with plain line feeds.
 #[derive(Debug, Clone)]
@@ -27,7 +38,7 @@ impl Source {
         if bytes.len() > Self::MOST_BYTES {
             return Err(Error::input("the file is larger than 16 MiB")
                 .at(path, None)
-                .hint("check that it is the right file"));
+                .hint(RIGHT_FILE));
         }
         let guess = if str::from_utf8(bytes).is_ok() {
             encoding_rs::UTF_8
@@ -100,9 +111,27 @@ impl Source {
         self.locate(error, line)
     }
 
+    /// Refuses JSON that would take too much memory.
+    pub(crate) fn check_values(&self) -> Result<()> {
+        if json::is_crowded(self.text.as_bytes()) {
+            let error = Error::input(format!("the file {}", json::CROWDED));
+            return Err(self.locate(error.hint(RIGHT_FILE), None));
+        }
+        Ok(())
+    }
+
+    /// How often the text may be read again as TOML or YAML, if it may be read at all.
+    fn rereads(&self) -> Result<usize> {
+        if self.text.len() > MOST_BYTES_OF_SETTINGS {
+            let error = Error::input("the file is larger than 2 MiB, the limit for TOML and YAML");
+            return Err(self.locate(error.hint(RIGHT_FILE), None));
+        }
+        Ok(MOST_REREAD / self.text.len().max(1))
+    }
+
     /// Reads the text as TOML. A number or a truth value may stand in quotes.
     pub(crate) fn toml<T: DeserializeOwned>(&self, hint: &str) -> Result<T> {
-        let mut even = self.evened();
+        let (mut rereads, mut even) = (0..self.rereads()?, self.evened());
         loop {
             let error = match toml::from_str(&even.text) {
                 Ok(read) => return Ok(read),
@@ -110,7 +139,7 @@ impl Source {
             };
             let value =
                 error.span().filter(|_| error.message().starts_with("invalid type: string"));
-            if !value.is_some_and(|span| unquote(&mut even.text, span)) {
+            if !rereads.next().and(value).is_some_and(|span| unquote(&mut even.text, span)) {
                 let line = error.span().map(|span| even.line_at(span.start));
                 return Err(self.syntax_error(error.message(), line, hint));
             }
@@ -122,7 +151,7 @@ impl Source {
         if self.text.trim().is_empty() {
             return Err(self.locate(Error::input("the file is empty").hint(hint), None));
         }
-        let mut text = yaml_text(&self.text);
+        let (mut rereads, mut text) = (0..self.rereads()?, yaml_text(&self.text));
         loop {
             let error = match serde_saphyr::from_str(&text) {
                 Ok(read) => return Ok(read),
@@ -130,9 +159,13 @@ impl Source {
             };
             let message = error.without_snippet().to_string();
             let at = error.location().map(|at| (at.line() as usize, at.column() as usize));
+            if message.starts_with("budget breached") {
+                let error = Error::input(TOO_MUCH_YAML).hint(LESS_YAML);
+                return Err(self.locate(error, at.map(|(line, _)| line)));
+            }
             let wanted = wanted_scalar(&message);
             let value = wanted.and(at).and_then(|(line, column)| quoted_at(&text, line, column));
-            if !value.is_some_and(|span| unquote(&mut text, span)) {
+            if !rereads.next().and(value).is_some_and(|span| unquote(&mut text, span)) {
                 let message = wanted.map_or(message, |it| format!("invalid value, expected {it}"));
                 return Err(self.syntax_error(&message, at.map(|(line, _)| line), hint));
             }

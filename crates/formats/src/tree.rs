@@ -74,7 +74,13 @@ impl<'a> Reader<'a> {
                 fault(&message, hint, above + error.marker().line())
             })?;
             let line = above + span.start.line();
+            let too_deep = || fault("it is nested more than 64 deep", "flatten it", line);
             let (node, size, anchor) = match event {
+                Event::SequenceStart { .. } | Event::MappingStart { .. }
+                    if open.len() > DEEPEST =>
+                {
+                    return Err(too_deep());
+                }
                 Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                     let is_map = matches!(event, Event::MappingStart { .. });
                     let (children, size) = Default::default();
@@ -109,7 +115,7 @@ impl<'a> Reader<'a> {
                 _ => continue,
             };
             if size.height + open.len() > MOST.height {
-                return Err(fault("it is nested more than 64 deep", "flatten it", line));
+                return Err(too_deep());
             }
             if self.read.values > MOST.values || self.read.bytes > MOST.bytes {
                 let message = "with its aliases written out, the file holds more than 100,000 \

@@ -9,7 +9,7 @@ use provost_core::scope::Scope;
 
 use crate::runners;
 use crate::site::Shell;
-use crate::suite::Suite;
+use crate::suite::{Suite, Suites};
 
 const LARGEST_REPORT: u64 = 64 << 20;
 
@@ -69,14 +69,17 @@ impl<'a> Search<'a> {
             Some(globs) => globs.partition(all).0,
             None => all.filter(|path| pattern!(r"(?i)\.(xml|tap)$").is_match(path)).collect(),
         };
-        let mut suites = Vec::new();
+        let mut suites = Suites::default();
         for path in candidates.iter().filter(|path| self.is_fresh(files, path)) {
             let report = match text_of(files, path) {
                 Ok(text) => runners::read_file(path, &shell.mask(&text)),
                 Err(why) => Some(Suite::broken(format!("{path} cannot be read: {why}"))),
             };
-            suites.extend(report.map(|report| report.kept_in(path)));
+            if report.is_some_and(|report| !suites.add(report.kept_in(path))) {
+                break;
+            }
         }
+        let mut suites = suites.list;
         // The sandbox's `/tmp` starts empty, and only its own programs see it.
         for path in self.named.iter().filter(|path| path.starts_with("/tmp/")) {
             suites

@@ -5,6 +5,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// How long the names of all tests may be together. Each repeats the titles of its groups, so a
+/// small report can stand for any amount.
+const MOST_NAME_BYTES: usize = 64 << 20;
+/// What a test takes beside its name, so that short names have a limit too.
+const BYTES_A_TEST: usize = 32;
+
 /// How one test ended, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -100,6 +106,8 @@ pub(crate) struct Suite {
     pub(crate) none_found: bool,
     /// The file that holds it, if it was not printed.
     pub(crate) file: String,
+    /// How much of [`MOST_NAME_BYTES`] it has taken.
+    bytes: usize,
     latest: HashMap<String, usize>,
 }
 
@@ -117,8 +125,34 @@ impl Suite {
     /// Adds a test, even if another has its name.
     pub(crate) fn add(&mut self, name: impl Into<String>, outcome: Outcome) {
         let name = name.into();
+        if !self.take_room(name.len()) {
+            return;
+        }
         self.latest.insert(name.clone(), self.tests.len());
         self.tests.push((name, outcome));
+    }
+
+    /// Whether it takes no more tests, so that no more names need be put together.
+    pub(crate) fn is_full(&self) -> bool {
+        self.bytes > MOST_NAME_BYTES
+    }
+
+    /// Whether there is room for a name of `length`. The first time that there is none is a fault.
+    pub(crate) fn take_room(&mut self, length: usize) -> bool {
+        if !self.is_full() {
+            self.bytes += length + BYTES_A_TEST;
+            if self.is_full() {
+                self.faults.insert(0, "the names of the tests take more than 64 MiB".to_owned());
+            }
+        }
+        !self.is_full()
+    }
+
+    /// Adds a fault that repeats a name.
+    pub(crate) fn add_fault(&mut self, fault: String) {
+        if self.take_room(fault.len()) {
+            self.faults.push(fault);
+        }
     }
 
     /// Adds a test that the runner may mention more than once. The worst outcome stands.
@@ -150,6 +184,23 @@ impl Suite {
             Some(all) => format!("{runner} ended after {done} of {}", tests(all)),
             None => format!("{runner} ended unfinished after {}", tests(done)),
         });
+    }
+}
+
+/// The reports of one command, which share the room for names.
+#[derive(Default)]
+pub(crate) struct Suites {
+    pub(crate) list: Vec<Suite>,
+    bytes: usize,
+}
+
+impl Suites {
+    /// Adds a report, and says whether there is room for another.
+    pub(crate) fn add(&mut self, mut suite: Suite) -> bool {
+        suite.take_room(self.bytes);
+        self.bytes = suite.bytes;
+        self.list.push(suite);
+        self.bytes <= MOST_NAME_BYTES
     }
 }
 

@@ -2,20 +2,25 @@
 
 use provost_core::{Error, Result};
 
-use super::Source;
+use super::{MOST_REREAD, Source, TOO_MUCH_YAML};
 
-const MOST_FAULTS: usize = 50;
+/// A file with more faults than this is the wrong file.
+pub(crate) const MOST_FAULTS: usize = 50;
 
 impl Source {
     /// What `read` makes of the file, and its faults. After each fault, the file is read again
     /// with that line corrected as the hint suggests, or else left out.
     pub fn faults<T>(&self, read: impl Fn(&Self) -> Result<T>) -> (Option<T>, Vec<Error>) {
         let (mut source, mut faults, mut has_holes) = (self.clone(), Vec::new(), false);
-        while faults.len() < MOST_FAULTS {
+        while faults.len() < MOST_FAULTS && faults.len() * self.text.len() <= MOST_REREAD {
             let fault = match read(&source) {
                 Ok(read) => return (Some(read), faults),
                 Err(fault) if faults.contains(&fault) => break,
                 Err(fault) if has_holes && !self.stands_alone(&fault) => break,
+                Err(fault) if fault.message == TOO_MUCH_YAML => {
+                    faults.push(fault);
+                    break;
+                }
                 Err(fault) => fault,
             };
             let mut lines: Vec<_> = source.text.split('\n').map(str::to_owned).collect();

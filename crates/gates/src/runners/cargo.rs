@@ -49,6 +49,9 @@ pub(super) fn libtest(at: Cursor) -> Found {
     let mut suite = Suite::default();
     let binary = at.before.iter().rev().find_map(|line| binary(line));
     for ((name, _), outcome) in outcomes {
+        if suite.is_full() {
+            break;
+        }
         suite.add(binary.map_or(name.to_owned(), |binary| format!("{binary}::{name}")), outcome);
     }
     match closing {

@@ -5,6 +5,9 @@ use std::collections::HashSet;
 use super::{Cursor, Found};
 use crate::suite::{Outcome, Suite};
 
+/// How far down a test is known to be the parent of others.
+const DEEPEST: usize = 64;
+
 /// One package, from its first test to the line that names it.
 pub(super) fn package(at: Cursor) -> Found {
     let closing = pattern!(r"^(ok  |FAIL|\?   )\t(\S+)(.*)");
@@ -29,7 +32,7 @@ pub(super) fn package(at: Cursor) -> Found {
         .collect();
     let (mut parents, mut parents_of_failures) = (HashSet::new(), HashSet::new());
     for &(name, outcome) in &verdicts {
-        for (slash, _) in name.match_indices('/') {
+        for (slash, _) in name.match_indices('/').take(DEEPEST) {
             parents.insert(&name[..slash]);
             if outcome == Outcome::Failed {
                 parents_of_failures.insert(&name[..slash]);
@@ -40,7 +43,7 @@ pub(super) fn package(at: Cursor) -> Found {
     for &(name, outcome) in &verdicts {
         // A parent only repeats its subtests, unless it failed by itself.
         let own_failure = outcome == Outcome::Failed && !parents_of_failures.contains(name);
-        if own_failure || !parents.contains(name) {
+        if (own_failure || !parents.contains(name)) && suite.take_room(package.len()) {
             suite.mention(&format!("{package} {name}"), outcome);
         }
     }

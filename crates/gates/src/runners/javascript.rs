@@ -24,14 +24,18 @@ fn without_duration(name: &str) -> &str {
         .map_or(name, |found| &name[..found.start()])
 }
 
+pub(super) fn is_jest_totals(line: &str) -> bool {
+    pattern!(r"^Tests: +.*[0-9]+ total$").is_match(line)
+}
+
 /// Jest names every test with `--verbose`, and otherwise only those that fail.
 pub(super) fn jest(at: Cursor) -> Found {
     let file = pattern!(r"^ ?(?:PASS|FAIL) +(.*\.[cm]?[jt]sx?( \(.*\))?)$");
-    let is_totals = |line: &str| pattern!(r"^Tests: +.*[0-9]+ total$").is_match(line);
-    if !file.is_match(at.line) && !is_totals(at.line) {
+    if !file.is_match(at.line) && !is_jest_totals(at.line) {
         return None;
     }
-    let end = at.rest.iter().position(|line| is_totals(line));
+    let ahead = if at.rest.len() >= at.ends.jest { at.rest } else { &[] };
+    let end = ahead.iter().position(|line| is_jest_totals(line));
     // Other scripts print `PASS a.js` too, so the totals have to confirm that this is Jest.
     let end = end.or_else(|| {
         at.rest.get(1)?.trim_start().starts_with(['✓', '✕']).then_some(at.rest.len())
@@ -40,16 +44,20 @@ pub(super) fn jest(at: Cursor) -> Found {
     let (mut outline, mut current, mut listing) = (Outline::default(), "", false);
 
     for &line in at.rest[..end].iter().take_while(|line| **line != "Summary of all failing tests") {
-        if let Some(found) = file.captures(line).and_then(|found| found.get(1)) {
+        if suite.is_full() {
+            break;
+        } else if let Some(found) = file.captures(line).and_then(|found| found.get(1)) {
             (current, listing) = (without_duration(found.as_str()), true);
             outline.enter(0, current);
         } else if let Some(title) = line.strip_prefix("  ● ") {
             listing = false;
             let name = format!("{current} > {}", title.replace(" › ", " > "));
             if title == "Test suite failed to run" {
-                suite.faults.push(format!("{current} could not be loaded"));
+                suite.add_fault(format!("{current} could not be loaded"));
             } else if title != "Console" && !suite.has(&name) {
                 suite.add(name, Outcome::Failed);
+            } else {
+                suite.take_room(name.len());
             }
         } else if listing && indent(line) > 0 {
             let marks = [
@@ -115,6 +123,9 @@ pub(super) fn mocha(at: Cursor) -> Found {
     let mut suite = Suite::default();
     let mut outline = Outline::default();
     for &line in at.before.iter().filter(|line| indent(line) >= 2) {
+        if suite.is_full() {
+            break;
+        }
         let text = line.trim_start();
         let Some(mark) = pattern!(r"^([✔✓-]|[0-9]+\)) ").find(text) else {
             outline.enter(indent(line), text);

@@ -8,6 +8,9 @@ use crate::suite::{Outcome, Suite};
 /// The elements with which a report begins.
 pub(super) const ROOTS: [&str; 3] = ["testsuites", "testsuite", "testrun"];
 
+/// A report is taken to break off at an element that lies deeper.
+const DEEPEST: usize = 256;
+
 /// The name of a document's first element.
 pub(super) fn root(text: &str) -> Option<String> {
     let mut reader = Reader::from_str(text);
@@ -27,7 +30,7 @@ pub(super) fn read(source: &str, text: &str) -> Option<Suite> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().allow_dangling_amp = true;
     let mut cases = Cases::default();
-    loop {
+    while !cases.suite.is_full() && cases.open.len() <= DEEPEST {
         match reader.read_event() {
             Ok(Event::Start(tag)) => cases.enter(&tag, source),
             Ok(Event::Empty(tag)) => {
@@ -81,7 +84,7 @@ impl Cases {
                 Element::Other
             }
             ("failure" | "error", Some(Element::Suite(name))) => {
-                self.suite.faults.push(format!("{source}: {name} failed outside its tests"));
+                self.suite.add_fault(format!("{source}: {name} failed outside its tests"));
                 Element::Other
             }
             _ => Element::Other,

@@ -13,7 +13,7 @@ mod tap;
 
 use std::borrow::Cow;
 
-use crate::suite::{Counts, Suite};
+use crate::suite::{Counts, Suite, Suites};
 
 const QUOTED_CHARS: usize = 300;
 
@@ -37,6 +37,24 @@ struct Cursor<'a> {
     line: &'a str,
     /// `line` and all after it.
     rest: &'a [&'a str],
+    ends: Ends,
+}
+
+/// How long [`Cursor::rest`] has to be to hold a line that can end a report. A reader that sought
+/// one from each line that might begin a report would take quadratic time.
+#[derive(Clone, Copy)]
+struct Ends {
+    jest: usize,
+    tap: usize,
+}
+
+impl Ends {
+    fn of(lines: &[&str]) -> Self {
+        let last = |ends: fn(&str) -> bool| {
+            lines.iter().rev().position(|line| ends(line)).map_or(usize::MAX, |after| after + 1)
+        };
+        Self { jest: last(javascript::is_jest_totals), tap: last(tap::is_plan_or_failure) }
+    }
 }
 
 /// A report, and how many lines of [`Cursor::rest`] it takes.
@@ -61,12 +79,14 @@ const READERS: &[fn(Cursor) -> Found] = &[
 pub(crate) fn read(output: &str) -> Report {
     let output = plain(output);
     let lines: Vec<_> = output.lines().map(str::trim_end).collect();
-    let mut report = Report::default();
+    let (mut report, mut suites, ends) = (Report::default(), Suites::default(), Ends::of(&lines));
     let (mut start, mut at) = (0, 0);
     while let Some(&line) = lines.get(at) {
-        let cursor = Cursor { before: &lines[start..at], line, rest: &lines[at..] };
+        let cursor = Cursor { before: &lines[start..at], line, rest: &lines[at..], ends };
         if let Some((suite, length)) = READERS.iter().find_map(|reader| reader(cursor)) {
-            report.suites.push(suite);
+            if !suites.add(suite) {
+                break;
+            }
             at += length.max(1);
             start = at;
             continue;
@@ -82,6 +102,7 @@ pub(crate) fn read(output: &str) -> Report {
         }
         at += 1;
     }
+    report.suites = suites.list;
     if report.suites.is_empty() {
         let counts = || lines.iter().rev().find_map(|line| closing_counts(line));
         report.suites.extend(junit::printed(&output).or_else(counts));
@@ -96,17 +117,24 @@ pub(crate) fn read_file(path: &str, text: &str) -> Option<Suite> {
     }
     let text = plain(text);
     let lines: Vec<_> = text.lines().map(str::trim_end).collect();
-    let (mut whole, mut at) = (None::<Suite>, 0);
+    let (mut streams, mut at, ends) = (Suites::default(), 0, Ends::of(&lines));
     while let Some(&line) = lines.get(at) {
-        let Some((stream, length)) = tap::tap(Cursor { before: &[], line, rest: &lines[at..] })
+        let Some((stream, length)) =
+            tap::tap(Cursor { before: &[], line, rest: &lines[at..], ends })
         else {
             at += 1;
             continue;
         };
-        let whole = whole.get_or_insert_default();
-        whole.tests.extend(stream.tests);
-        whole.faults.extend(stream.faults.iter().map(|fault| format!("{path}: {fault}")));
+        if !streams.add(stream) {
+            break;
+        }
         at += length.max(1);
+    }
+    let mut whole = None::<Suite>;
+    for stream in streams.list {
+        let whole = whole.get_or_insert_default();
+        stream.tests.into_iter().for_each(|(name, outcome)| whole.add(name, outcome));
+        whole.faults.extend(stream.faults.iter().map(|fault| format!("{path}: {fault}")));
     }
     whole
 }

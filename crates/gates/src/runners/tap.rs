@@ -1,44 +1,64 @@
 //! The Test Anything Protocol (node:test, tape, bats and others), and node:test's `spec` reporter.
 
+use regex::Regex;
+
 use super::{Cursor, Found, indent, number};
 use crate::suite::{Outcome, Suite};
 
 /// Tests from a runner that reports a group after its members, which it indents.
 #[derive(Default)]
-struct Nested(Vec<(usize, String, Outcome)>);
+struct Nested {
+    tests: Vec<(usize, String, Outcome)>,
+    /// Has no tests yet, and counts the room that their groups' names take.
+    suite: Suite,
+}
 
 impl Nested {
     fn add(&mut self, depth: usize, name: &str, outcome: Outcome) {
-        let members = self.0.iter_mut().rev().take_while(|(inner, ..)| *inner > depth);
+        if self.suite.is_full() {
+            return;
+        }
+        let members = self.tests.iter_mut().rev().take_while(|(inner, ..)| *inner > depth);
         let mut worst = None;
         for (inner, member, outcome) in members {
+            if !self.suite.take_room(name.len()) {
+                return;
+            }
             (*inner, *member) = (depth, format!("{name} > {member}"));
             worst = worst.max(Some(*outcome));
         }
         // A group only repeats its members, unless it failed by itself.
         if worst.is_none_or(|worst| outcome == Outcome::Failed && worst != Outcome::Failed) {
-            self.0.push((depth, name.to_owned(), outcome));
+            self.tests.push((depth, name.to_owned(), outcome));
         }
     }
 
     fn into_suite(self) -> Suite {
-        let mut suite = Suite::default();
-        for (_, name, outcome) in self.0 {
+        let mut suite = self.suite;
+        for (_, name, outcome) in self.tests {
             suite.add(name, outcome);
         }
         suite
     }
 }
 
+fn plan() -> &'static Regex {
+    pattern!(r"^1\.\.([0-9]+)( #.*)?$")
+}
+
+pub(super) fn is_plan_or_failure(line: &str) -> bool {
+    plan().is_match(line) || line.starts_with("not ok ")
+}
+
 /// One TAP stream, whose plan comes first or last.
 pub(super) fn tap(at: Cursor) -> Found {
-    let plan = pattern!(r"^1\.\.([0-9]+)( #.*)?$");
+    let plan = plan();
     let point = pattern!(r"^ *(ok|not ok)(?: ([0-9]+))?(?: -)?( .*)?$");
     let plan_first =
         plan.is_match(at.line) && at.rest.iter().take(5).any(|line| point.is_match(line));
     // A stream that broke off before its plan must not hide a failure.
-    let plan_last = pattern!(r"^(not )?ok 1( |$)").is_match(at.line)
-        && at.rest.iter().any(|line| plan.is_match(line) || line.starts_with("not ok "));
+    let plan_last =
+        pattern!(r"^(not )?ok 1( |$)").is_match(at.line) && at.rest.len() >= at.ends.tap;
     if !at.line.starts_with("TAP version ") && !plan_first && !plan_last {
         return None;
     }
@@ -81,9 +101,11 @@ pub(super) fn tap(at: Cursor) -> Found {
             }
         }
     }
-    let is_tape = at.rest.iter().skip(length).take(2).any(|line| line.starts_with("# pass  "))
+    let is_tape = !points.suite.is_full()
+        && at.rest.iter().skip(length).take(2).any(|line| line.starts_with("# pass  "))
         && headed.named().ran() > 0
-        && (headed.named().failed > 0) == points.0.iter().any(|point| point.2 == Outcome::Failed);
+        && (headed.named().failed > 0)
+            == points.tests.iter().any(|point| point.2 == Outcome::Failed);
     let mut suite = if is_tape { headed } else { points.into_suite() };
     if planned != Some(done) {
         suite.break_off("the TAP stream", planned);
