@@ -4,6 +4,7 @@
 //! takes them from [`Calls`] and performs them on a [`Bench`](crate::tools::Bench), as it would the
 //! built-in agent's.
 
+mod bounded;
 mod calls;
 
 use std::borrow::Cow;
@@ -24,6 +25,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{mpsc, oneshot};
 
+pub(crate) use self::bounded::Bounded;
 pub use self::calls::{Call, Calls};
 use crate::tools::{Effect, Registry, Tool};
 
@@ -80,6 +82,8 @@ impl Face {
     /// Speaks streamable HTTP. It keeps no sessions, so an agent may reconnect as it likes.
     pub fn over_http(self) -> Arc<ToolServer> {
         let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false);
+        // Only a browser sends an `Origin`, and no page has business here.
+        let config = config.enforce_origin_validation();
         let sessions = Arc::new(NeverSessionManager::default());
         let service = StreamableHttpService::new(move || Ok(self.clone()), sessions, config);
         Arc::new(move |request| {
@@ -94,6 +98,8 @@ impl Face {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<()> {
+        let input = Bounded::new(input);
+        let line = input.line();
         match self.serve((input, output)).await {
             Ok(service) => drop(service.waiting().await),
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
@@ -102,7 +108,7 @@ impl Face {
                     .hint("name `provost mcp` as a stdio server in your editor or agent"));
             }
         }
-        Ok(())
+        line.check()
     }
 
     fn lists(&self, tool: &Tool, menu: Menu) -> bool {
@@ -134,15 +140,20 @@ impl ServerHandler for Face {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (reply, replied) = oneshot::channel();
         let arguments = request.arguments.unwrap_or_default().into();
-        // A call that nobody takes is dropped, and its reply with it.
-        let _ =
-            self.calls.send(Call { tool_id: request.name.into_owned(), arguments, reply }).await;
-        let result = match replied.await.unwrap_or_else(|_| Err(calls::HALTED.to_owned())) {
+        let is_known = self.registry.get(&request.name).is_ok();
+        let call = Call { tool_id: request.name.into_owned(), arguments, reply };
+        let answer = context.ct.run_until_cancelled(async {
+            // A call that nobody takes is dropped, and its reply with it.
+            let _ = self.calls.send(call).await;
+            replied.await.unwrap_or_else(|_| Err(calls::HALTED.to_owned()))
+        });
+        let result = match answer.await.unwrap_or_else(|| Err(calls::CANCELLED.to_owned())) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(text) if !is_known => return Err(ErrorData::invalid_params(text, None)),
             Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
         };
         Ok(result.into())

@@ -201,6 +201,9 @@ pub(crate) enum Event {
 
 /// Parses the data of an event. An error in place of content is a failure.
 fn parse_event(data: &str) -> Result<Fields, String> {
+    if provost_core::json::is_crowded(data.as_bytes()) {
+        return Err(format!("an event {}", provost_core::json::CROWDED));
+    }
     let event: Fields = serde_json::from_str(data).map_err(|_| "an event is no JSON object")?;
     match event.get("error") {
         None | Some(Value::Null) => Ok(event),

@@ -14,6 +14,8 @@ mod exchanges;
 mod failure;
 mod generation;
 mod github;
+#[cfg(any(test, feature = "invariants"))]
+pub mod invariants;
 mod limit;
 mod listen;
 mod outline;

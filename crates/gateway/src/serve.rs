@@ -195,6 +195,10 @@ impl Front {
             let message = format!("the request is cut off or over {} MiB", BODY_LIMIT >> 20);
             return Err(refuse(StatusCode::PAYLOAD_TOO_LARGE, message).await);
         };
+        if provost_core::json::is_crowded(&body) {
+            let message = format!("the request {}", provost_core::json::CROWDED);
+            return Err(refuse(StatusCode::PAYLOAD_TOO_LARGE, message).await);
+        }
         let mut request: Fields = match serde_json::from_slice(&body) {
             Ok(request) => request,
             Err(error) => {

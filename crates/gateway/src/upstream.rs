@@ -259,6 +259,9 @@ impl<'a> Exchange<'a> {
         while let Some(bytes) = self.chunk().await? {
             body.extend_from_slice(&bytes);
         }
+        if provost_core::json::is_crowded(&body) {
+            return Err(broken(self.endpoint, &format!("it {}", provost_core::json::CROWDED)));
+        }
         Ok(self.endpoint.scrub(String::from_utf8_lossy(&body).into_owned()))
     }
 

@@ -5,6 +5,7 @@
 mod clerk;
 mod embedder;
 mod leftovers;
+mod mutants;
 mod postgres;
 pub mod real;
 mod repo;
@@ -13,6 +14,7 @@ mod temporal;
 pub use clerk::Clerk;
 pub use embedder::write_embedder;
 pub use leftovers::{Holdings, Leftovers};
+pub use mutants::try_mutants;
 pub use postgres::Postgres;
 pub use repo::Repo;
 pub use temporal::Temporal;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -24,6 +24,7 @@ pub(crate) struct Git {
     verb: String,
     input: Option<Vec<u8>>,
     patience: Option<Duration>,
+    most_bytes: Option<u64>,
 }
 
 impl Git {
@@ -51,7 +52,7 @@ impl Git {
         // In a group of its own, git is not cut short by the Ctrl-C that asks for a clean stop.
         command.current_dir(dir).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, verb: String::new(), input: None, patience: None }
+        Self { command, verb: String::new(), input: None, patience: None, most_bytes: None }
             .env("LC_ALL", "C")
             .env("GIT_LITERAL_PATHSPECS", "1")
             .env("GIT_OPTIONAL_LOCKS", "0")
@@ -129,6 +130,11 @@ impl Git {
         Self { patience: Some(patience), ..self }
     }
 
+    /// Fails rather than hold more than this much of what git prints. The lowest limit counts.
+    pub(crate) fn at_most(self, bytes: u64) -> Self {
+        Self { most_bytes: Some(self.most_bytes.unwrap_or(bytes).min(bytes)), ..self }
+    }
+
     /// Runs git to its end, whatever its exit status.
     pub(crate) fn output(mut self) -> Result<Output> {
         let mut child = self.command.spawn().map_err(|cause| self.unstarted(&cause))?;
@@ -147,7 +153,16 @@ impl Git {
                     }
                 });
             }
-            child.wait_with_output().doing("wait for git")
+            let printed = self.most_bytes.and_then(|most| {
+                let pipe = child.stdout.take()?;
+                Some(scope.spawn(move || read_at_most(pipe, most)))
+            });
+            let mut output = child.wait_with_output().doing("wait for git")?;
+            if let Some(printed) = printed {
+                let lost = |_| Error::machine("cannot read from git");
+                output.stdout = printed.join().map_err(lost)??;
+            }
+            Ok(output)
         })
     }
 
@@ -217,4 +232,14 @@ pub(crate) fn cut(record: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
 /// Quotes a value for a config file or a list of object folders.
 pub(crate) fn quoted(value: &str) -> String {
     format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+/// Past the limit it closes the pipe, which ends git.
+fn read_at_most(pipe: impl Read, most: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if pipe.take(most).read_to_end(&mut bytes).doing("read from git")? as u64 == most {
+        let message = format!("the files to be read from git have over {} MiB", most >> 20);
+        return Err(Error::input(message).hint("have git ignore so large a file, or use Git LFS"));
+    }
+    Ok(bytes)
 }

@@ -8,6 +8,24 @@ use provost_core::{Error, Result};
 use crate::git::{self, Git};
 use crate::listings::Listings;
 
+/// How much is read into memory at once. A few megabytes in git can stand for any amount.
+const MOST_BYTES: u64 = 1 << 30;
+/// The same for the files that set a run up.
+const MOST_BYTES_OF_RULES: u64 = 64 << 20;
+
+/// A repository from which only settings and the like are read.
+pub(crate) struct Small<'a, T>(pub(crate) &'a T);
+
+impl<T: Objects> Objects for Small<'_, T> {
+    fn git(&self) -> Git {
+        self.0.git().at_most(MOST_BYTES_OF_RULES)
+    }
+
+    fn listings(&self) -> &Listings {
+        self.0.listings()
+    }
+}
+
 /// A file, symbolic link or submodule in a tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Entry {
@@ -76,7 +94,8 @@ pub(crate) trait Objects {
         if request.is_empty() {
             return Ok(Vec::new());
         }
-        let reply = self.git().args(["cat-file", "--batch"]).input(request).run()?;
+        let git = self.git().at_most(MOST_BYTES);
+        let reply = git.args(["cat-file", "--batch"]).input(request).run()?;
         let mut blobs = Vec::new();
         let mut rest = reply.as_slice();
         while let Some((head, body)) = git::cut(rest, b'\n') {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{self, Git};
 use crate::listings::Listings;
-use crate::objects::Objects;
+use crate::objects::{Objects, Small};
 use crate::secrets;
 
 const OLDEST_GIT: (u32, u32) = (2, 34);
@@ -124,13 +124,13 @@ impl Repository {
 
     /// The regular file at `path` in a commit.
     pub fn read_at(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
-        self.file(commit.as_str(), path)
+        Small(self).file(commit.as_str(), path).map_err(|error| error.at(path, None))
     }
 
     /// The regular files directly in `dir` in a commit, each by its path from the root.
     pub fn read_dir_at(&self, commit: &CommitId, dir: &str) -> Result<Vec<(String, Vec<u8>)>> {
-        let files =
-            self.contents(self.ls_tree(&[commit.as_str(), "--", &format!("./{dir}/")])?)?;
+        let entries = self.ls_tree(&[commit.as_str(), "--", &format!("./{dir}/")])?;
+        let files = Small(self).contents(entries).map_err(|error| error.at(dir, None))?;
         Ok(files.into_iter().map(|(path, content)| (path.display().to_string(), content)).collect())
     }
 

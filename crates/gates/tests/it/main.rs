@@ -13,7 +13,9 @@ mod extraction;
 #[cfg(feature = "full-tests")]
 mod full;
 mod indexed;
+mod invariants;
 mod judge;
+mod limits;
 mod lint;
 mod module;
 mod narrative;

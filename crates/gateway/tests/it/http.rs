@@ -42,6 +42,7 @@ async fn bad_requests_get_errors_in_the_providers_shape_and_go_no_further() {
         ("/v1/messages", token, "[1".into(), 400, "invalid_request_error"),
         ("/v1/messages", token, r#"{"model": "m"}"#.into(), 400, "invalid_request_error"),
         ("/v1/messages", token, " ".repeat(BODY_LIMIT + 1), 413, "request_too_large"),
+        ("/v1/messages", token, "[0,".repeat(700_000), 413, "request_too_large"),
     ] {
         let response = rig.route(path).bearer_auth(key).body(body).send().await.unwrap();
         assert_eq!(response.status(), status, "{path}");

@@ -7,6 +7,7 @@ mod copying;
 mod damage;
 mod file;
 mod history;
+mod invariants;
 mod memory;
 mod money;
 mod records;

@@ -32,6 +32,7 @@ mod index;
 mod index_tools;
 mod knowledge;
 mod lanes;
+mod limits;
 mod loops;
 mod main_job;
 mod mcp;

@@ -5,6 +5,7 @@ mod bundle;
 mod capture;
 mod checkout;
 mod fixture;
+mod invariants;
 mod merge;
 mod overlay;
 mod patch;

@@ -134,3 +134,15 @@ fn the_identity_is_the_users_or_a_stated_fallback() {
     repo.git(&["config", "user.name", ""]);
     assert!(open(&repo).identity().is_fallback());
 }
+
+#[test]
+fn settings_that_only_seem_small_in_git_are_refused() {
+    let repo = Repo::with(&[("a", "1")]);
+    shell(repo.path(), "truncate -s 65M provost.toml");
+    repo.commit_all("Grow");
+    let repository = open(&repo);
+    let error =
+        repository.read_at(&repository.resolve("HEAD").unwrap(), "provost.toml").unwrap_err();
+    assert_eq!(error.message, "the files to be read from git have over 64 MiB");
+    assert_eq!(error.place.unwrap().path, Path::new("provost.toml"));
+}
