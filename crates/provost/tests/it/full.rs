@@ -11,6 +11,7 @@ mod errands;
 mod fleet;
 mod gates_canary;
 mod github;
+mod gits;
 mod index;
 mod initiative;
 mod manual;
