@@ -15,6 +15,11 @@ use crate::tools::{Bench, Effect, Registry, headline};
 
 pub(super) const HALTED: &str = "The work is paused or stopped. Do not retry.";
 
+pub(super) const CANCELLED: &str = "The client cancelled the call.";
+
+/// The tools that are cut off when the client cancels. Any other is quick, and must end whole.
+const INTERRUPTIBLE: [&str; 2] = ["run_command", "run_test"];
+
 const NOBODY: &str = "Nobody can answer: outside `provost run`, Provost has no screen to ask on. \
     Ask the user yourself.";
 
@@ -112,21 +117,25 @@ impl Clerk {
         self.registry.get(&call.tool_id).map_or(Effect::Reads, |tool| tool.effect)
     }
 
-    async fn answer(&self, bench: &Bench<'_>, call: Call, number: u64) {
-        let answer = self.perform(bench, &call, number).await.unwrap_or_else(|stop| match stop {
-            Stop::Halted => Err(HALTED.to_owned()),
-            Stop::Fault(error) => Err(bench.authority.masker().mask(&error.message).into_owned()),
-        });
+    async fn answer(&self, bench: &Bench<'_>, mut call: Call, number: u64) {
+        let answer =
+            self.perform(bench, &mut call, number).await.unwrap_or_else(|stop| match stop {
+                Stop::Halted => Err(HALTED.to_owned()),
+                Stop::Fault(error) => {
+                    Err(bench.authority.masker().mask(&error.message).into_owned())
+                }
+            });
         let _ = call.reply.send(answer);
     }
 
     async fn perform(
         &self,
         bench: &Bench<'_>,
-        call: &Call,
+        call: &mut Call,
         number: u64,
     ) -> Result<Result<String, String>, Stop> {
-        let (Call { tool_id, arguments, .. }, effect) = (call, self.effect(call));
+        let effect = self.effect(call);
+        let Call { tool_id, arguments, reply } = call;
         let call_id = match effect {
             // An agent that starts again after a pause asks again, and must find the answer.
             Effect::Asks => format!("{MCP_CALL}{}", Digest::of(arguments.to_string())),
@@ -149,7 +158,13 @@ impl Clerk {
         };
         authority.record(announced, Vec::new()).await?;
         let context = bench.context(&call_id);
-        let (ok, text) = context.perform(tool_id, action).await?;
+        let (ok, text) = tokio::select! {
+            biased;
+            () = reply.closed(), if INTERRUPTIBLE.contains(&tool_id.as_str()) => {
+                (false, CANCELLED.to_owned())
+            }
+            done = context.perform(tool_id, action) => done?,
+        };
         let blob = context.release(&text).await?;
         let text = String::from_utf8_lossy(blob.bytes()).into_owned();
         let result = Activity::ToolResult { call_id, ok, text: blob.digest().clone() };

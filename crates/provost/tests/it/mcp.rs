@@ -8,7 +8,7 @@ use provost_testkit::Repo;
 use serde_json::{Value, json};
 
 use crate::index_tools::{SHOP, verbs};
-use crate::user::User;
+use crate::user::{User, until};
 
 const DIFF: &str = "--- /dev/null\n+++ b/tax.py\n@@\n+def tax(): pass\n";
 const NO_COMMITS: (&str, &str) = (
@@ -19,11 +19,11 @@ const NO_COMMITS: (&str, &str) = (
 /// A client for the inside of a sandbox.
 pub(crate) const CALLER: &str = r#"import http.client, json, os, urllib.parse
 url = urllib.parse.urlparse(os.environ["PROVOST_MCP_URL"])
-def post(method, params, below="", token=os.environ["PROVOST_MCP_TOKEN"]):
+def post(method, params, below="", token=os.environ["PROVOST_MCP_TOKEN"], **headers):
     server = http.client.HTTPConnection(url.netloc)
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
     server.request("POST", url.path + below, body, {"Authorization": "Bearer " + token,
-        "Content-Type": "application/json", "Accept": "application/json, text/event-stream"})
+        "Content-Type": "application/json", "Accept": "application/json, text/event-stream", **headers})
     reply = server.getresponse()
     if reply.status != 200:
         return reply.status
@@ -36,6 +36,7 @@ def call(name, **arguments):
 const AGENT: &str = r#"open("tax.py", "w").write("def tax(): pass\n")
 json.dump({
     "stranger": post("tools/list", {}, token="other"),
+    "page": post("tools/list", {}, Origin="http://example.com"),
     "lean": " ".join(tool["name"] for tool in post("tools/list", {}, "/lean")["tools"]),
     "defined": call("where_defined", symbol="tax"),
     "ran": call("run_command", command="echo hello"),
@@ -79,12 +80,13 @@ impl Client {
     fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         let line = (&mut self.replies).lines().next().unwrap().unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+        serde_json::from_str::<Value>(&line).unwrap()
     }
 
     #[track_caller]
     fn check(&mut self, tool: &str, arguments: Value, works: bool, words: &str) {
-        let result = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
+        let result =
+            &self.ask("tools/call", json!({"name": tool, "arguments": arguments}))["result"];
         let text = result["content"][0]["text"].as_str().unwrap();
         assert!(result["isError"] == !works && text.contains(words), "{tool}: {result}");
     }
@@ -116,7 +118,6 @@ fn questions_need_no_run_and_bad_ones_are_told_why() {
         client.check(tool, arguments, true, words);
     }
     for (tool, arguments, words) in [
-        ("who_call", json!({}), "did you mean `who_calls`"),
         ("who_calls", json!({}), "missing field `symbol`"),
         ("where_defined", json!({"symbol": " "}), "`symbol` is empty"),
         ("nn_snippet", json!({"query": "a", "k": 0}), "from 1 to 30"),
@@ -125,6 +126,9 @@ fn questions_need_no_run_and_bad_ones_are_told_why() {
     ] {
         client.check(tool, arguments, false, words);
     }
+    let unknown = &client.ask("tools/call", json!({"name": "who_call"}))["error"];
+    assert_eq!(unknown["code"], -32602);
+    assert!(unknown["message"].as_str().unwrap().contains("did you mean `who_calls`"));
     client.hang_up();
     user.provost(&["status", "last"]).exits(2);
 }
@@ -149,6 +153,21 @@ fn a_write_starts_a_watch_that_confines_records_and_undoes() {
     user.provost(&["log", "last"]).exits(0).says("where_defined tax");
     user.provost(&["undo", "last"]).exits(0);
     assert!(!user.repo.path().join("tax.py").exists());
+}
+
+#[test]
+fn a_cancelled_command_is_killed_and_recorded() {
+    let user = user();
+    let mut client = Client::of(&user);
+    let arguments = json!({"command": "touch started; sleep 3600"});
+    let params = json!({"name": "run_command", "arguments": arguments});
+    client.send(json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params}));
+    until("the command starts", || user.repo.path().join("started").exists());
+    let params = json!({"requestId": 7});
+    client.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));
+    until("the call ends", || user.events("tool_result").iter().any(|it| it["ok"] == false));
+    client.check("run_command", json!({"command": "echo next"}), true, "next");
+    client.hang_up();
 }
 
 #[test]
@@ -178,7 +197,7 @@ fn a_client_in_a_plain_folder_sees_nothing_of_an_indexed_one_around_it() {
 
 fn check_seen(user: &User, seen: &str, extra: &str) {
     let seen: Value = serde_json::from_str(seen).unwrap();
-    assert_eq!(seen["stranger"], 401);
+    assert_eq!((&seen["stranger"], &seen["page"]), (&json!(401), &json!(403)));
     assert_eq!(
         seen["lean"],
         format!("where_defined who_calls impact_set nn_snippet snapshot{extra}")
