@@ -70,6 +70,14 @@ impl Db {
         matches!(self, Self::Postgres(_))
     }
 
+    /// Drops the copies of removed rows that the store keeps beside its tables, as far as it can.
+    pub(crate) fn drop_traces(&self) -> Result<()> {
+        match self {
+            Self::Sqlite(db) => db.empty_log(),
+            Self::Postgres(_) => Ok(()),
+        }
+    }
+
     /// What an error calls it.
     pub(crate) fn place(&self) -> &Path {
         match self {

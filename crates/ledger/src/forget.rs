@@ -26,7 +26,8 @@ impl Ledger {
         }
         let _ = std::fs::remove_file(Landmark::path(&self.landmarks, run));
         remove(&tx, run, &only_its)?;
-        tx.commit()
+        tx.commit()?;
+        self.db.drop_traces()
     }
 }
 

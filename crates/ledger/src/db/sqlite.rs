@@ -39,6 +39,9 @@ impl Sqlite {
         db.pragma_update(None, "synchronous", "FULL").map_err(fault)?;
         if schema::is_behind(version(&db).map_err(fault)?, schema::SQLITE, path)? {
             use_wal(&db).and_then(|()| migrate(&mut db)).map_err(fault)?;
+        } else {
+            // A copy by `VACUUM INTO` has lost the mode. One that cannot be written needs none.
+            let _ = use_wal(&db);
         }
         Ok(Self { db, path: path.to_owned() })
     }
@@ -73,6 +76,13 @@ impl Sqlite {
             erase.map_err(|cause| fault(&self.path, &cause))?;
         }
         self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    /// Empties the log, which has the old contents of pages, unless that means waiting for others.
+    pub(super) fn empty_log(&self) -> Result<()> {
+        let emptied = (self.db.busy_timeout(Duration::ZERO))
+            .and_then(|()| self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())));
+        self.db.busy_timeout(PATIENCE).and(emptied).map_err(|cause| fault(&self.path, &cause))
     }
 
     fn prepare(&self, sql: &str) -> Result<CachedStatement<'_>> {
@@ -132,6 +142,12 @@ fn fault(ledger: &Path, cause: &rusqlite::Error) -> Error {
     let hint = match cause.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => "free some space, for instance with `provost gc`",
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => CORRUPT,
+        Some(ErrorCode::DatabaseBusy) => {
+            "another process has held it for a minute; continue or end any that is suspended"
+        }
+        Some(ErrorCode::FileLockingProtocolFailed) => {
+            "set PROVOST_HOME to a folder on a local disk, where SQLite's locks work"
+        }
         _ => "check that its folder is writable and has space, or set PROVOST_HOME to another",
     };
     Error::machine(format!("cannot use the ledger: {cause}")).at(ledger, None).hint(hint)
