@@ -47,3 +47,48 @@ fn the_anthropic_and_openai_sdks_work_unchanged_and_are_metered() {
     assert_eq!(receipts.len(), 6);
     assert!(receipts.iter().all(|it| it["measured"] == true && it["tokens_out"] == 100));
 }
+
+/// The gateway passes on fields that it does not know, and a new one may cost more than its bytes.
+/// So each field of a newer client is weighed, against the `Protocol` for it, before it joins these.
+const WEIGHED: [(&str, &str, &str); 3] = [
+    (
+        "anthropic.types.beta.message_create_params",
+        "MessageCreateParamsBase",
+        "betas billing_policy cache_control compaction container context_management diagnostics \
+         fallback_credit_token fallbacks inference_geo max_tokens mcp_servers messages metadata \
+         model output_config resumption server_timeout_minutes service_tier speed \
+         stop_sequences system thinking thread tool_choice tools user_profile_id workspace_id",
+    ),
+    (
+        "openai.types.chat.completion_create_params",
+        "CompletionCreateParamsBase",
+        "audio frequency_penalty function_call functions logit_bias logprobs \
+         max_completion_tokens max_tokens messages metadata modalities model moderation n \
+         parallel_tool_calls prediction presence_penalty prompt_cache_key prompt_cache_options \
+         prompt_cache_retention reasoning_effort response_format safety_identifier seed \
+         service_tier stop store stream_options temperature tool_choice tools top_logprobs \
+         top_p user verbosity web_search_options",
+    ),
+    (
+        "openai.types.beta.response_create_params",
+        "ResponseCreateParamsBase",
+        "access_programs background background_options betas context_management conversation \
+         image include input instructions max_output_tokens max_tool_calls metadata model \
+         moderation multi_agent parallel_tool_calls previous_response_id prompt \
+         prompt_cache_key prompt_cache_options prompt_cache_retention reasoning \
+         safety_identifier service_tier storage_routing store stream_options temperature text \
+         tool_choice tools top_logprobs top_p truncation user",
+    ),
+];
+
+#[test]
+fn every_field_of_a_request_has_been_weighed_for_its_cost() {
+    for (module, class, weighed) in WEIGHED {
+        let program =
+            format!("from {module} import {class} as it; print(*sorted(it.__annotations__))");
+        let mut python = std::process::Command::new(outside("sdks").join("bin/python"));
+        let ran = python.args(["-c", &program]).output().unwrap();
+        let stderr = String::from_utf8_lossy(&ran.stderr);
+        assert_eq!(String::from_utf8_lossy(&ran.stdout).trim(), weighed, "{module} {stderr}");
+    }
+}

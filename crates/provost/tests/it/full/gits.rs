@@ -1,0 +1,45 @@
+//! A run under the oldest git that is supported, and in the formats that git 3 makes its defaults.
+
+use provost_testkit::Repo;
+use provost_testkit::real::outside;
+use serde_json::json;
+
+use crate::stage::{obey, plan, task};
+use crate::user::User;
+
+/// Makes a repository with that `git`, and has two tasks merged in it.
+fn delivers(git: &str, formats: &str, is_made: &str) {
+    let mut user = User::new(Repo::new()).with_model(obey);
+    let path = format!("{}/bin:{}", outside("gits").join(git).display(), user.env["PATH"]);
+    user.set("PATH", path);
+    let shell = |line: &str| {
+        let ran = user.program("sh").args(["-ec", line]).output().unwrap();
+        assert!(ran.status.success(), "{line}: {}", String::from_utf8_lossy(&ran.stderr));
+        String::from_utf8(ran.stdout).unwrap()
+    };
+    shell(&format!(
+        "rm -r .git; git init -q {formats}; {is_made}
+         git config user.name Ada; git config user.email ada@example.com
+         echo old > 'naïve \"one\"'; git add -A; git commit -qm Start; git tag -am One v1"
+    ));
+    let tasks = [task("a", "echo new > na*", json!({})), task("b", "echo b > b", json!({}))];
+    let plan = plan(&user, &tasks);
+    let run = user.json(&["run", "--plan", &plan, "--test=true", "--budget=1"], 0);
+    let branch = run["branch"].as_str().unwrap();
+    let shown = format!("git fsck --no-dangling; git show '{branch}:naïve \"one\"' {branch}:b");
+    assert_eq!(shell(&shown), "new\nb\n");
+    user.provost(&["verify", "last"]).exits(0);
+
+    user.provost(&["watch", "--", "sh", "-c", "echo c > c; git add c; git commit -qm C"]).exits(0);
+    assert_eq!(shell("git log -1 --format=%s"), "C\n");
+}
+
+#[test]
+fn the_oldest_git_delivers() {
+    delivers("oldest", "", "git version | grep -q ' 2.34'");
+}
+
+#[test]
+fn a_recent_git_delivers_with_reftable_and_sha256() {
+    delivers("recent", "--ref-format=reftable --object-format=sha256", "test -d .git/reftable");
+}
