@@ -1,5 +1,6 @@
 //! Finds secrets in text and puts `[REDACTED:NAME]` in their place.
 
+mod clean;
 mod event;
 mod formats;
 mod json;
@@ -12,8 +13,11 @@ mod variables;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
+use self::clean::Clean;
 use self::formats::{FORMATS, Format};
+pub use self::json::Masked;
 use self::learned::Learned;
 pub use self::learned::PROVIDER_KEY;
 use self::needles::Needles;
@@ -50,6 +54,7 @@ pub struct Masker {
     /// What is looked for once its escapes and line breaks are undone.
     unescaped: Needles<Sign>,
     learned: Learned,
+    clean: Clean,
     /// The names whose masks are put back, if not all.
     restorable: Option<BTreeSet<String>>,
 }
@@ -68,7 +73,7 @@ pub struct Found<'a> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Blob {
     digest: Digest,
-    bytes: Vec<u8>,
+    bytes: Arc<[u8]>,
 }
 
 impl Masker {
@@ -93,7 +98,8 @@ impl Masker {
             }
         }
         let (literal, unescaped) = (Needles::new(literal), Needles::new(unescaped));
-        Self { known, literal, unescaped, learned: Learned::default(), restorable: None }
+        let (learned, clean) = (Learned::default(), Clean::default());
+        Self { known, literal, unescaped, learned, clean, restorable: None }
     }
 
     /// Every secret in `text`, in order. Secrets that overlap count as one.
@@ -177,19 +183,19 @@ impl Masker {
 
     /// Masks `bytes` for the ledger.
     pub fn blob(&self, bytes: impl AsRef<[u8]>) -> Blob {
-        Blob::new(self.mask_bytes(bytes.as_ref()).into_owned())
+        Blob::new(&self.mask_bytes(bytes.as_ref()))
     }
 }
 
 impl Blob {
-    fn new(bytes: Vec<u8>) -> Self {
-        Self { digest: Digest::of(&bytes), bytes }
+    fn new(bytes: &[u8]) -> Self {
+        Self { digest: Digest::of(bytes), bytes: bytes.into() }
     }
 
     /// Code that is packed for a fleet. A mask would break it, so whoever packs it answers for
     /// what is inside.
     pub fn packed(bytes: Vec<u8>) -> Self {
-        Self::new(bytes)
+        Self::new(&bytes)
     }
 
     /// Its name: the hash of its bytes.
@@ -200,6 +206,11 @@ impl Blob {
     /// Its bytes.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// The same, to keep without a copy.
+    pub fn shared(&self) -> Arc<[u8]> {
+        Arc::clone(&self.bytes)
     }
 }
 

@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use bytes::Bytes;
 use provost_core::Error;
 use provost_core::activity::Activity;
 use provost_core::authority::{Halted, Verdict};
@@ -17,7 +18,6 @@ use provost_core::price::Origin;
 use provost_core::provider::UsageLimit;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -29,6 +29,7 @@ use crate::providers::Endpoint;
 use crate::session::Session;
 use crate::transcript::Said;
 use crate::upstream::{Answer, Exchange};
+use crate::written::Written;
 use crate::{exchanges, tuning};
 
 /// How long a closing session waits for a reservation that it has asked for.
@@ -39,6 +40,8 @@ pub(crate) struct Call {
     pub(crate) protocol: &'static dyn Protocol,
     pub(crate) model: ModelName,
     pub(crate) request: Fields,
+    /// Its conversation, once that has left `request`.
+    pub(crate) written: Option<Written>,
     /// The client's headers that go on to the provider.
     pub(crate) headers: HeaderMap,
     pub(crate) query: Option<String>,
@@ -83,7 +86,7 @@ impl Session {
         stop.run_until_cancelled(self.permit(&call.model)).await.ok_or(Failure::Halted)??;
         stop.run_until_cancelled(self.fetch_key(endpoint)).await.ok_or(Failure::Halted)??;
         tuning::tune(&self.terms, endpoint, &mut call);
-        let request =
+        let (request, history) =
             stop.run_until_cancelled(self.mask(&mut call)).await.ok_or(Failure::Halted)??;
         let own = self.tool_calls.load(Relaxed).min(provost_core::loops::Exchange::WINDOW);
         self.authority.review(&exchanges::last(&call, own)).await?;
@@ -100,6 +103,9 @@ impl Session {
         let is_wanted = asked.is_some() || self.terms.max_tokens.is_some();
         let limited = protocol.takes_limit() && (quote.output_price > Usd::ZERO || is_wanted);
         tuning::shorten(&self.terms, &mut quote);
+        // Nothing reads the conversation from here on, but for a cloud's wrapping.
+        let history = history.filter(|_| !endpoint.api.is_cloud());
+        call.written = history.map(|history| history.replacing(&mut call.request));
 
         let reservation = self.reserve(quote, request, stop).await?;
         let limit = reservation.output_limit;
@@ -225,18 +231,16 @@ impl Session {
         Err(self.refuse(StatusCode::FORBIDDEN, error).await)
     }
 
-    /// Masks the request's secrets, gets leave to send it so, and returns it for the ledger.
-    async fn mask(&self, call: &mut Call) -> Result<Blob, Failure> {
-        let masker = self.authority.masker();
-        let mut request = Value::Object(std::mem::take(&mut call.request));
-        let (blob, secrets) = masker.mask_json(&mut request);
-        for name in secrets {
-            self.authority.release_masked(&name).await?;
+    /// Masks the request's secrets and gets leave to send it so. Returns it for the ledger, and
+    /// its conversation as it stands in there.
+    async fn mask(&self, call: &mut Call) -> Result<(Blob, Option<Written>), Failure> {
+        let name = call.protocol.history();
+        let masked = self.authority.masker().mask_request(&mut call.request, name);
+        for secret in &masked.secrets {
+            self.authority.release_masked(secret).await?;
         }
-        if let Value::Object(fields) = request {
-            call.request = fields;
-        }
-        Ok(blob)
+        let json = Bytes::from_owner(masked.blob.shared());
+        Ok((masked.blob, masked.field.map(|place| Written { name, json: json.slice(place) })))
     }
 
     async fn reserve(

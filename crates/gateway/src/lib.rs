@@ -34,6 +34,7 @@ pub mod transcript;
 mod tuning;
 mod upstream;
 mod webhook;
+mod written;
 
 pub use connector::Outbound;
 pub use dialect::Dialect;

@@ -154,13 +154,7 @@ async fn answer(front: Arc<Front>, request: Request) -> Response {
     }
     let route = Route::of(&head);
     let outcome = match &route.action {
-        Action::Generate => match front.read(&route, &head, body).await {
-            Ok(call) => front.relay(call).await,
-            Err(failure) => {
-                front.note(Err(&failure));
-                Err(failure)
-            }
-        },
+        Action::Generate => front.generate(&route, &head, body).await,
         Action::Count => front.count_tokens(&route, &head, body).await,
         Action::List(path) => front.list_models(&route, &head, path).await,
         // This status makes clients fall back at once, so there is nothing to record.
@@ -189,7 +183,6 @@ impl Front {
     }
 
     async fn read(&self, route: &Route, head: &Parts, body: Body) -> Result<Call, Failure> {
-        self.check_key(head)?;
         let refuse = |status, message: String| self.session.refuse(status, Error::input(message));
         let Ok(body) = to_bytes(body, BODY_LIMIT).await else {
             let message = format!("the request is cut off or over {} MiB", BODY_LIMIT >> 20);
@@ -221,12 +214,29 @@ impl Front {
         Ok(Call { request, ..call })
     }
 
+    async fn generate(
+        self: Arc<Self>,
+        route: &Route,
+        head: &Parts,
+        body: Body,
+    ) -> Result<Response, Failure> {
+        let noted = |failure: &Failure| self.note(Err(failure));
+        self.check_key(head).inspect_err(noted)?;
+        // The ledger's thread looks for the user's words while this one reads the request.
+        let told = self.stop.run_until_cancelled(self.session.authority.told());
+        let (told, call) = tokio::join!(told, self.read(route, head, body));
+        let mut call = call.inspect_err(noted)?;
+        self.session.places.insert(&mut call, &told.ok_or(Failure::Halted)??);
+        self.relay(call).await
+    }
+
     async fn count_tokens(
         &self,
         route: &Route,
         head: &Parts,
         body: Body,
     ) -> Result<Response, Failure> {
+        self.check_key(head)?;
         let call = self.read(route, head, body).await?;
         self.pass_back(self.session.count_tokens(call)).await
     }
@@ -250,9 +260,7 @@ impl Front {
         Ok((headers, Json(reply)).into_response())
     }
 
-    async fn relay(self: Arc<Self>, mut call: Call) -> Result<Response, Failure> {
-        let told = self.stop.run_until_cancelled(self.session.authority.told()).await;
-        self.session.places.insert(&mut call, &told.ok_or(Failure::Halted)??);
+    async fn relay(self: Arc<Self>, call: Call) -> Result<Response, Failure> {
         let protocol = call.protocol;
         let stream_options = call.is_streamed().then(|| {
             let options = call.request.iter().filter(|(name, _)| name.starts_with("stream"));
@@ -318,6 +326,7 @@ impl Front {
             protocol: route.protocol,
             model: self.session.gateway.providers.route(route.protocol.provider(), model),
             request: Fields::new(),
+            written: None,
             headers: passed.map(|(name, value)| (name.clone(), value.clone())).collect(),
             query: route.query.clone(),
         }

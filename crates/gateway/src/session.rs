@@ -234,6 +234,7 @@ impl Session {
             protocol: dialect.protocol(),
             model: model.clone(),
             request,
+            written: None,
             headers: HeaderMap::new(),
             query: None,
         };

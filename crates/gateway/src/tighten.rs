@@ -61,7 +61,7 @@ impl Session {
             (protocol.history().to_owned(), json!([protocol.user_message(text)])),
         ]);
         let (model, headers) = (call.model.clone(), call.headers.clone());
-        let call = Call { protocol, model, request, headers, query: None };
+        let call = Call { protocol, model, request, written: None, headers, query: None };
         let exchange = Exchange::post(endpoint, call, true, PATIENCE).await.ok()?;
         let reply = exchange.count().await.ok()?.reply;
         // Some servers report zero in place of a count that they do not have.

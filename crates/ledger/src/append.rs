@@ -11,6 +11,7 @@ use provost_core::{Error, Result};
 use crate::Ledger;
 use crate::blobs::{self, Bodies};
 use crate::canonical::canonical;
+use crate::cutter::Cutter;
 use crate::db::{Lock, Tx, values};
 use crate::head::{Head, Link};
 use crate::key::PrivateKey;
@@ -24,6 +25,7 @@ pub struct Append<'a> {
     number: i64,
     head: Link,
     bodies: Bodies,
+    cutter: &'a mut Cutter,
     key: &'a PrivateKey,
     landmarks: &'a Path,
     known: &'a mut Option<Head>,
@@ -42,7 +44,7 @@ impl Ledger {
     }
 
     fn begin(&mut self, run: &RunId, new_in: Option<&Path>) -> Result<Append<'_>> {
-        let Self { db, keys, landmarks, known } = self;
+        let Self { db, keys, landmarks, known, cutter } = self;
         let key = keys.own()?;
         keys.admit(db, &key.public())?;
         let tx = db.write(Lock::On(run.as_str()))?;
@@ -72,7 +74,7 @@ impl Ledger {
         }
         let (run, link, bodies) = (run.clone(), head.link.clone(), Bodies::new());
         *known = Some(head).filter(|_| !moved);
-        Ok(Append { tx, run, number, head: link, bodies, key, landmarks, known, moved })
+        Ok(Append { tx, run, number, head: link, bodies, cutter, key, landmarks, known, moved })
     }
 }
 
@@ -110,13 +112,13 @@ impl Append<'_> {
 
     /// Adds a blob, unless the ledger has it.
     pub fn put(&mut self, blob: &Blob) -> Result<()> {
-        self.bodies.entry(blob.digest().clone()).or_insert_with(|| blob.bytes().to_vec());
+        self.bodies.entry(blob.digest().clone()).or_insert_with(|| blob.shared());
         Ok(())
     }
 
     /// Signs the new head, and makes all of it durable.
     pub fn commit(self) -> Result<()> {
-        blobs::put(&self.tx, &self.bodies)?;
+        blobs::put(&self.tx, &self.bodies, self.cutter)?;
         if self.moved {
             let head = Head::sign(self.run, self.head, self.key);
             head.store(&self.tx)?;

@@ -1,20 +1,19 @@
 //! Large bodies, named by their hash.
 //!
-//! A body is cut where its content says, not at fixed offsets, and each chunk is kept once. A
-//! conversation that is sent again with one more message therefore adds about one message.
+//! A body is cut by its content, and each chunk is kept once. A conversation that is sent again
+//! with one more message therefore adds about one message.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use fastcdc::v2020::FastCDC;
 use provost_core::id::Digest;
 use provost_core::{Doing, Error, Result};
 use zstd::bulk::Compressor;
 
 use crate::Ledger;
+use crate::cutter::{CHUNK_BYTES, Cutter};
 use crate::db::{Db, Tx, values};
-
-const CHUNK_BYTES: (usize, usize, usize) = (1024, 4096, 32_768);
 
 thread_local! {
     /// Setting one up costs more than compressing a chunk.
@@ -22,32 +21,28 @@ thread_local! {
 }
 
 /// Bodies on their way into the store.
-pub(crate) type Bodies = BTreeMap<Digest, Vec<u8>>;
+pub(crate) type Bodies = BTreeMap<Digest, Arc<[u8]>>;
 
 /// Stores those of `bodies` that are new.
 ///
 /// A transaction does this once, and adds rows in the order of their hashes. So two that add the
 /// same ones cannot each wait for the other.
-pub(crate) fn put(tx: &Tx<'_>, bodies: &Bodies) -> Result<()> {
+pub(crate) fn put(tx: &Tx<'_>, bodies: &Bodies, cutter: &mut Cutter) -> Result<()> {
     let names = bodies.keys().map(|digest| digest.as_str().into());
     let known = tx.one_each("SELECT 1 FROM blobs WHERE digest = ?1", names, |_| ())?;
     let new = bodies.iter().zip(known).filter(|(_, known)| known.is_none());
-    let new: Vec<_> = new.map(|((digest, bytes), _)| (digest, cut(bytes))).collect();
-    let chunks = new.iter().flat_map(|(_, chunks)| chunks).map(|(digest, bytes)| (digest, *bytes));
+    let new: Vec<_> = new.map(|((digest, body), _)| (digest, body, cutter.cut(body))).collect();
+    let chunks = new.iter().flat_map(|(_, body, chunks)| {
+        chunks.iter().map(|chunk| (&chunk.digest, &body[chunk.range.clone()]))
+    });
     let numbers = put_chunks(tx, chunks.collect())?;
-    for (digest, chunks) in &new {
-        let list = chunks.iter().filter_map(|(digest, _)| numbers.get(digest));
+    for (digest, _, chunks) in &new {
+        let list = chunks.iter().filter_map(|chunk| numbers.get(&chunk.digest));
         let list: Vec<u8> = list.flat_map(|number| number.to_be_bytes()).collect();
         let insert = "INSERT INTO blobs (digest, chunks) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
         tx.send(insert, &values![digest.as_str(), &list[..]])?;
     }
     Ok(())
-}
-
-fn cut(bytes: &[u8]) -> Vec<(Digest, &[u8])> {
-    let (least, usual, most) = CHUNK_BYTES;
-    let chunks = FastCDC::new(bytes, least, usual, most).map(|it| &bytes[it.offset..][..it.length]);
-    chunks.map(|chunk| (Digest::of(chunk), chunk)).collect()
 }
 
 /// Returns the number of each.

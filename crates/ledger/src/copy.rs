@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::append::{add_event, add_run};
 use crate::blobs::{self, Bodies};
+use crate::cutter::Cutter;
 use crate::db::{Lock, Row, Tx, Value, values};
 use crate::head::Head;
 use crate::landmark::Landmark;
@@ -105,7 +106,7 @@ impl Ledger {
         if theirs.link.seq >= head.link.seq && theirs.signer().is_some() {
             return Ok(false);
         }
-        let (mut held, mut held_bytes) = (Bodies::new(), 0);
+        let (mut held, mut held_bytes, mut cutter) = (Bodies::new(), 0, Cutter::default());
         read::stored(
             &snapshot,
             run,
@@ -123,12 +124,12 @@ impl Ledger {
                 }
                 if held_bytes > HELD_BYTES {
                     held_bytes = 0;
-                    blobs::put(&tx, &std::mem::take(&mut held))?;
+                    blobs::put(&tx, &std::mem::take(&mut held), &mut cutter)?;
                 }
                 Ok(())
             },
         )?;
-        blobs::put(&tx, &held)?;
+        blobs::put(&tx, &held, &mut cutter)?;
         head.store(&tx)?;
         tx.commit()?;
         Landmark::set(&target.landmarks, &head);
@@ -157,7 +158,7 @@ fn hold(held: &mut Bodies, digest: &Digest, source: &Ledger) -> Result<usize> {
     if held.contains_key(digest) {
         return Ok(0);
     }
-    Ok(held.entry(digest.clone()).or_insert(source.blob(digest)?).len())
+    Ok(held.entry(digest.clone()).or_insert(source.blob(digest)?.into()).len())
 }
 
 impl Kind {

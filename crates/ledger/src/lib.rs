@@ -10,6 +10,7 @@ mod bundle;
 mod canonical;
 mod check;
 mod copy;
+mod cutter;
 mod db;
 mod first;
 mod forget;
@@ -36,6 +37,7 @@ pub use self::append::Append;
 pub use self::bundle::verify_bundle;
 pub use self::check::{Ending, Problem, Verified};
 pub use self::copy::Copied;
+use self::cutter::Cutter;
 use self::db::Db;
 pub use self::db::is_corruption;
 pub use self::db::postgres::{DATABASE_URL, Database};
@@ -60,6 +62,7 @@ pub struct Ledger {
     landmarks: PathBuf,
     /// The head that this connection signed or checked last, and need not check again.
     known: Option<Head>,
+    cutter: Cutter,
 }
 
 impl Ledger {
@@ -67,13 +70,17 @@ impl Ledger {
     /// `keys` beside it.
     pub fn open(path: &Path) -> Result<Self> {
         let (keys, landmarks) = (path.with_file_name("keys"), path.with_file_name("heads"));
-        Ok(Self { db: Db::sqlite(path)?, keys: Keyring::new(keys), landmarks, known: None })
+        Ok(Self::on(Db::sqlite(path)?, keys, landmarks))
     }
 
     /// The same for a ledger that machines share. This machine's key is in `keys` in `dir`.
     pub fn connect(database: &Database, dir: &Path) -> Result<Self> {
         let (keys, landmarks) = (dir.join("keys"), dir.join("shared-heads"));
-        Ok(Self { db: Db::postgres(database)?, keys: Keyring::new(keys), landmarks, known: None })
+        Ok(Self::on(Db::postgres(database)?, keys, landmarks))
+    }
+
+    fn on(db: Db, keys: PathBuf, landmarks: PathBuf) -> Self {
+        Self { db, keys: Keyring::new(keys), landmarks, known: None, cutter: Cutter::default() }
     }
 
     /// Whether other machines may use it.

@@ -1,10 +1,22 @@
 //! Masks what goes to a model and what comes back, except for the parts that a provider sealed.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{Blob, Found, Masker, mask_of, replace};
+
+/// A request without its secrets.
+pub struct Masked {
+    /// As the ledger gets it.
+    pub blob: Blob,
+    /// The names of those secrets.
+    pub secrets: BTreeSet<String>,
+    /// Where in the blob the value of the field that was asked for stands.
+    pub field: Option<Range<usize>>,
+}
 
 impl Masker {
     /// Masks a request or a reply. Returns it for the ledger, and the names of its secrets.
@@ -13,7 +25,26 @@ impl Masker {
     pub fn mask_json(&self, value: &mut Value) -> (Blob, BTreeSet<String>) {
         let mut names = BTreeSet::new();
         self.walk(value, &mut Vec::new(), &mut names);
-        (Blob::new(value.to_string().into_bytes()), names)
+        let mut json = Vec::new();
+        write(&mut json, value);
+        (Blob::new(&json), names)
+    }
+
+    /// The same for a request, with the place of its `field` in the blob.
+    pub fn mask_request(&self, request: &mut Map<String, Value>, field: &str) -> Masked {
+        let (mut secrets, mut place) = (BTreeSet::new(), None);
+        self.walk_fields(request, &mut Vec::new(), &mut secrets);
+        let mut json = vec![b'{'];
+        for (index, (name, value)) in request.iter().enumerate() {
+            json.extend((index > 0).then_some(b','));
+            write(&mut json, name);
+            json.push(b':');
+            let start = json.len();
+            write(&mut json, value);
+            place = place.or((name == field).then_some(start..json.len()));
+        }
+        json.push(b'}');
+        Masked { blob: Blob::new(&json), secrets, field: place }
     }
 
     /// Masks a copy of a request or a reply for the ledger.
@@ -39,28 +70,35 @@ impl Masker {
                 }
                 items.iter_mut().for_each(|item| self.walk(item, path, names));
             }
-            Value::Object(fields) => {
-                if fields.keys().any(|key| !self.find(key.as_bytes()).is_empty()) {
-                    for (mut key, value) in std::mem::take(fields) {
-                        self.mask_string(&mut key, names);
-                        fields.insert(key, value);
-                    }
-                }
-                let sealed = sealed(path, fields);
-                for (key, value) in fields {
-                    if !(value.is_string() && sealed.contains(&key.as_str())) {
-                        path.push(key);
-                        self.walk(value, path, names);
-                        path.pop();
-                    }
-                }
-            }
+            Value::Object(fields) => self.walk_fields(fields, path, names),
             _ => {}
         }
     }
 
+    fn walk_fields<'v>(
+        &self,
+        fields: &'v mut Map<String, Value>,
+        path: &mut Vec<&'v str>,
+        names: &mut BTreeSet<String>,
+    ) {
+        if fields.keys().any(|key| !self.find_again(key).is_empty()) {
+            for (mut key, value) in std::mem::take(fields) {
+                self.mask_string(&mut key, names);
+                fields.insert(key, value);
+            }
+        }
+        let sealed = sealed(path, fields);
+        for (key, value) in fields {
+            if !(value.is_string() && sealed.contains(&key.as_str())) {
+                path.push(key);
+                self.walk(value, path, names);
+                path.pop();
+            }
+        }
+    }
+
     fn mask_string(&self, text: &mut String, names: &mut BTreeSet<String>) {
-        let found = self.find(text.as_bytes());
+        let found = self.find_again(text);
         if !found.is_empty() {
             names.extend(found.iter().map(|secret| secret.name.to_owned()));
             *text = String::from_utf8_lossy(&replace(text.as_bytes(), &found)).into_owned();
@@ -70,7 +108,7 @@ impl Masker {
     /// Masks the secrets that reach from one text part into the next: a model reads them as one.
     fn mask_across(&self, parts: &mut [Value], names: &mut BTreeSet<String>) {
         let joined: String = parts.iter().filter_map(|part| part["text"].as_str()).collect();
-        let found = self.find(joined.as_bytes());
+        let found = self.find_again(&joined);
         let mut end = 0;
         for part in parts {
             let Some(Value::String(text)) = part.get_mut("text") else { continue };
@@ -89,6 +127,10 @@ impl Masker {
             }
         }
     }
+}
+
+fn write(json: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(json, value).expect("JSON can be written to memory");
 }
 
 /// The fields of the object at `path` that its protocol signs or encrypts.

@@ -25,6 +25,12 @@ impl Masker {
 }
 
 impl Learned {
+    /// How many there are. None is ever forgotten.
+    pub(super) fn count(&self) -> usize {
+        let learned = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        learned.as_ref().map_or(0, |masker| masker.known.len())
+    }
+
     pub(super) fn find(&self, text: &[u8]) -> Vec<Found<'static>> {
         let learned = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let found = learned.iter().flat_map(|masker| masker.find(text));

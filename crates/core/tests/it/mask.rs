@@ -155,6 +155,25 @@ fn only_what_a_protocol_seals_is_left_unmasked() {
 }
 
 #[test]
+fn a_text_that_was_clean_is_searched_again_for_a_key_that_is_learned_later() {
+    let (masker, key) = (knowing(VALUE), "a-key-that-a-command-printed");
+    let text = format!("{} {key}", "word ".repeat(20));
+    let names = |text: &str| Vec::from_iter(masker.clone().mask_json(&mut json!([text])).1);
+    assert!(names(&text).is_empty() && names(&text).is_empty());
+    masker.learn(key);
+    assert_eq!([names(&text), names(&text)], [["PROVIDER_KEY"], ["PROVIDER_KEY"]]);
+}
+
+#[test]
+fn a_request_is_masked_as_any_document_and_its_field_is_found() {
+    let mut whole = json!({ "model": "m", "messages": [{ "content": VALUE }], "\"": [] });
+    let masked = knowing(VALUE).mask_request(whole.clone().as_object_mut().unwrap(), "messages");
+    assert_eq!((masked.blob.clone(), masked.secrets), knowing(VALUE).mask_json(&mut whole));
+    let field = &masked.blob.bytes()[masked.field.unwrap()];
+    assert_eq!(field, br#"[{"content":"[REDACTED:DB_PASSWORD]"}]"#);
+}
+
+#[test]
 fn a_secret_that_is_one_of_provosts_words_changes_no_state() {
     let event = |value: Value| serde_json::from_value::<Event>(value).unwrap();
     let ended =

@@ -11,13 +11,13 @@ use provost_core::provider::Api;
 use provost_core::{Error, Result};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Url, redirect};
-use serde_json::Value;
 
 use super::client::{client, is_loopback};
 use super::key::{Key, Keys};
 use super::{Provider, names};
 use crate::call::Call;
 use crate::cloud::{bedrock, sigv4, vertex};
+use crate::written;
 
 /// Keys for local servers are often plain words, which a reply may well contain.
 pub(super) const SHORTEST_KEY: usize = 8;
@@ -82,7 +82,8 @@ impl Endpoint {
         };
         let mut outgoing = self.outgoing(Method::POST, &path, call)?;
         outgoing.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        outgoing.body = Value::Object(std::mem::take(&mut call.request)).to_string().into();
+        outgoing.body =
+            written::body(&std::mem::take(&mut call.request), call.written.take().as_ref());
         Ok(outgoing)
     }
 
