@@ -18,6 +18,7 @@ mod routing;
 mod sandbox;
 mod server;
 mod soak;
+mod status;
 mod table;
 
 use std::path::PathBuf;
@@ -46,6 +47,8 @@ enum Benchmark {
     Soak(soak::Options),
     /// The cost of confining and recording, and the ledger's speed
     Sandbox(sandbox::Options),
+    /// How soon `provost status` answers, beside `git status`
+    Status,
     /// The time of one decision among 1,000 rules
     Policy,
     /// The model gateway's latency, throughput and memory, beside the LiteLLM proxy
@@ -82,6 +85,7 @@ fn main() -> ExitCode {
         Benchmark::Routing(options) => routing::run(&options),
         Benchmark::Server(options) => server::run(&rig, &options),
         Benchmark::Fleet(options) => fleet::run(&rig, &options),
+        Benchmark::Status => status::run(&rig),
         Benchmark::Policy => policy::run(),
         Benchmark::Growth(options) => growth::run(&rig, &options),
         Benchmark::Soak(options) => soak::run(&rig, &options),

@@ -41,6 +41,7 @@ pub mod module;
 pub mod money;
 pub mod needs;
 pub mod pack;
+mod pairs;
 pub mod peg;
 pub mod plan;
 pub mod planning;

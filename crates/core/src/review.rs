@@ -14,7 +14,7 @@ use crate::state::{Phase, Progress, RunState, TaskState};
 use crate::status::{RunStatus, TaskStatus};
 
 /// A person's word that work is good although its gates did not accept it. No KPI changes by it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Override {
     /// Who gave it.
     pub by: String,

@@ -65,7 +65,7 @@ pub enum Found {
 }
 
 /// How far a run has been shared, as its events say.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sharing {
     /// The issue that its task comes from.
     pub issue: Option<String>,

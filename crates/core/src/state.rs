@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 pub use self::attempts::{Attempt, Attempts};
 pub use self::course::{Charge, Course};
@@ -40,8 +41,9 @@ use crate::spec::{Passport, Revision, RunSpec};
 use crate::status::{PauseReason, RunStatus, TaskStatus};
 use crate::workflow::Workflow;
 
-/// All that the events of one run say.
-#[derive(Debug, Clone)]
+/// All that the events of one run say. Its JSON is no stored format: only the build that wrote it
+/// reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {
     /// Its id.
     pub id: RunId,
@@ -103,7 +105,7 @@ pub struct RunState {
 }
 
 /// How far a run has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     /// Tasks are under way.
     Working,
@@ -116,7 +118,7 @@ pub enum Phase {
 }
 
 /// Why a run winds down.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Halt {
     /// A person wants a pause.
     Pause,
@@ -129,7 +131,7 @@ pub enum Halt {
 }
 
 /// What goes on a run's branch.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Published {
     /// The branch's commit.
     pub revision: Revision,

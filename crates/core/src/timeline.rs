@@ -11,6 +11,7 @@ mod witness;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 pub use self::files::{Files, in_workspace};
 pub use self::process::Command;
@@ -39,7 +40,7 @@ pub struct Moment {
 }
 
 /// An event's place in its run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     /// Its number.
     pub seq: u64,

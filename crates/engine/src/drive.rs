@@ -93,7 +93,8 @@ impl Driver {
 
     async fn drive_until(self, goal: Goal, attended: watch::Receiver<bool>) -> Result<Driven> {
         let (engine, id) = (self.engine.clone(), self.id.clone());
-        engine.visibly(&id, Box::pin(self.drive_here(goal, attended))).await
+        let driving = Box::pin(self.drive_here(goal, attended));
+        engine.projecting(&id, engine.visibly(&id, driving)).await
     }
 
     async fn drive_here(self, goal: Goal, attended: watch::Receiver<bool>) -> Result<Driven> {

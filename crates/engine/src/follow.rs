@@ -76,35 +76,12 @@ pub struct Follower {
 impl Engine {
     /// The runs of the repository around `dir`, newest first; all runs when there is none.
     pub fn runs(&self, dir: Option<&Path>) -> Result<Vec<RunRow>> {
-        let dir = dir.and_then(|dir| dir.canonicalize().ok());
-        let root =
-            dir.as_deref().and_then(|dir| dir.ancestors().find(|dir| dir.join(".git").exists()));
-        let mut runs = self.ledger()?.runs("")?;
-        runs.retain(|run| root.is_none_or(|root| run.repository == root));
-        Ok(runs)
+        runs(&self.ledger()?, dir)
     }
 
     /// The run that `name` stands for: an id, a unique prefix of one, or `last` as seen from `dir`.
     pub fn find(&self, name: &str, dir: &Path) -> Result<RunId> {
-        if name == "last" {
-            let none = || {
-                Error::input("there is no run here yet")
-                    .hint("start one with `provost run`, or see others with `provost runs --all`")
-            };
-            return self.runs(Some(dir))?.into_iter().next().map(|run| run.id).ok_or_else(none);
-        }
-        let named = provost_core::cards::run_id(name);
-        if !self.ledger()?.runs(named.as_str())?.is_empty() {
-            return Ok(named);
-        }
-        let prefix = name.strip_prefix("provost/").unwrap_or(name).to_ascii_lowercase();
-        match self.ledger()?.runs(&prefix)?.as_slice() {
-            [run] if !prefix.is_empty() => Ok(run.id.clone()),
-            [first, second, ..] => Err(Error::input(format!("`{name}` fits more than one run"))
-                .hint(format!("give more of the id, such as {} or {}", first.id, second.id))),
-            _ => Err(Error::input(format!("there is no run `{name}`"))
-                .hint("`provost runs --all` lists them")),
-        }
+        find(&self.ledger()?, name, dir)
     }
 
     /// Whether a process is driving `run`, here or on a machine that shares the ledger. Whether the
@@ -115,13 +92,87 @@ impl Engine {
 
     /// A reader that has seen all of `run` so far.
     pub fn follow(&self, run: &RunId) -> Result<Follower> {
+        self.follower(self.ledger()?, run, Fold::load)
+    }
+
+    /// The same for the run that [`find`](Self::find) gives, with one connection for both.
+    pub fn follow_named(&self, name: &str, dir: &Path) -> Result<Follower> {
         let ledger = self.ledger()?;
-        let live = self.is_driven(run);
-        let mut fold = Fold::load(&ledger, run)?;
-        if self.land_if_due(&ledger, &fold.state) {
-            fold.catch_up(&ledger)?;
-        }
+        let run = find(&ledger, name, dir)?;
+        self.follower(ledger, &run, Fold::load)
+    }
+
+    /// The same by way of [`recall`](Self::recall), so only for showing how the run stands.
+    pub fn glance(&self, name: &str, dir: &Path) -> Result<Follower> {
+        let ledger = self.ledger()?;
+        let run = find(&ledger, name, dir)?;
+        self.follower(ledger, &run, |ledger, run| self.recall(ledger, run))
+    }
+
+    /// How the newest of the [`runs`](Self::runs) stand, up to `most`. Each may fail alone.
+    pub fn summaries(&self, dir: Option<&Path>, most: usize) -> Result<Vec<Result<Summary>>> {
+        let ledger = self.ledger()?;
+        let summary = |run: &RunRow| {
+            let (fold, live) =
+                self.look(&ledger, &run.id, |ledger, run| self.recall(ledger, run))?;
+            Ok(Summary::of(&fold.state, live))
+        };
+        Ok(runs(&ledger, dir)?.iter().take(most).map(summary).collect())
+    }
+
+    fn follower(
+        &self,
+        ledger: Ledger,
+        run: &RunId,
+        load: impl FnOnce(&Ledger, &RunId) -> Result<Fold>,
+    ) -> Result<Follower> {
+        let (fold, live) = self.look(&ledger, run, load)?;
         Ok(Follower { fold, ledger, engine: self.clone(), live })
+    }
+
+    /// A run's state, and whether it is being driven.
+    fn look(
+        &self,
+        ledger: &Ledger,
+        run: &RunId,
+        load: impl FnOnce(&Ledger, &RunId) -> Result<Fold>,
+    ) -> Result<(Fold, bool)> {
+        let live = self.is_driven(run);
+        let mut fold = load(ledger, run)?;
+        if self.land_if_due(ledger, &fold.state) {
+            fold.catch_up(ledger)?;
+        }
+        Ok((fold, live))
+    }
+}
+
+fn runs(ledger: &Ledger, dir: Option<&Path>) -> Result<Vec<RunRow>> {
+    let dir = dir.and_then(|dir| dir.canonicalize().ok());
+    let root = dir.as_deref().and_then(|dir| dir.ancestors().find(|dir| dir.join(".git").exists()));
+    let mut runs = ledger.runs("")?;
+    runs.retain(|run| root.is_none_or(|root| run.repository == root));
+    Ok(runs)
+}
+
+fn find(ledger: &Ledger, name: &str, dir: &Path) -> Result<RunId> {
+    if name == "last" {
+        let none = || {
+            Error::input("there is no run here yet")
+                .hint("start one with `provost run`, or see others with `provost runs --all`")
+        };
+        return runs(ledger, Some(dir))?.into_iter().next().map(|run| run.id).ok_or_else(none);
+    }
+    let named = provost_core::cards::run_id(name);
+    if !ledger.runs(named.as_str())?.is_empty() {
+        return Ok(named);
+    }
+    let prefix = name.strip_prefix("provost/").unwrap_or(name).to_ascii_lowercase();
+    match ledger.runs(&prefix)?.as_slice() {
+        [run] if !prefix.is_empty() => Ok(run.id.clone()),
+        [first, second, ..] => Err(Error::input(format!("`{name}` fits more than one run"))
+            .hint(format!("give more of the id, such as {} or {}", first.id, second.id))),
+        _ => Err(Error::input(format!("there is no run `{name}`"))
+            .hint("`provost runs --all` lists them")),
     }
 }
 

@@ -35,6 +35,7 @@ mod notify;
 mod package;
 mod peg;
 pub mod project;
+mod projection;
 mod proof;
 mod purse;
 mod registries;

@@ -78,11 +78,19 @@ impl Context {
     }
 
     pub(crate) fn follow(&self, run: &RunArg) -> Result<Follower> {
-        let follower = self.engine.follow(&self.find(run)?)?;
+        Ok(self.warned_of(self.engine.follow_named(&run.name, &self.dir)?))
+    }
+
+    /// The same, only for showing how the run stands.
+    pub(crate) fn glance(&self, run: &RunArg) -> Result<Follower> {
+        Ok(self.warned_of(self.engine.glance(&run.name, &self.dir)?))
+    }
+
+    fn warned_of(&self, follower: Follower) -> Follower {
         if let Some(warning) = self.engine.unlanded(&follower) {
             terminal::err(crate::show::warning(&warning));
         }
-        Ok(follower)
+        follower
     }
 
     /// Prints `value` under `--json`, and else `text`.

@@ -13,7 +13,7 @@ use provost_core::id::RunId;
 use provost_core::state::{Phase, RunState};
 use provost_core::summary::Summary;
 use provost_core::{Result, cards};
-use provost_engine::Fold;
+use provost_engine::{Engine, Fold};
 use provost_ledger::{Ledger, RunRow};
 use tokio::sync::watch;
 
@@ -113,10 +113,10 @@ impl App {
         // The lock comes first: once it is free, all that its holder wrote is there to read.
         let look = move |ledger: &mut Ledger| {
             let live = app.engine.is_driven(&run);
-            let look = Look::after(old.clone(), live, ledger, &run)?;
+            let look = Look::after(old.clone(), live, &app.engine, ledger, &run)?;
             let is_new = !old.is_some_and(|old| Arc::ptr_eq(&old, &look));
             match is_new && app.engine.land_if_due(ledger, look.state()) {
-                true => Look::after(Some(look), live, ledger, &run),
+                true => Look::after(Some(look), live, &app.engine, ledger, &run),
                 false => Ok(look),
             }
         };
@@ -179,6 +179,7 @@ impl Look {
     fn after(
         old: Option<Arc<Self>>,
         live: bool,
+        engine: &Engine,
         ledger: &Ledger,
         run: &RunId,
     ) -> Result<Arc<Self>> {
@@ -186,7 +187,7 @@ impl Look {
         let fold = match old {
             Some(old) if (old.live, old.last_seq) == (live, last_seq) => return Ok(old),
             Some(old) if old.last_seq <= last_seq => Arc::clone(&old.fold).caught_up(ledger)?,
-            _ => Arc::new(Fold::load(ledger, run)?),
+            _ => Arc::new(engine.recall(ledger, run)?),
         };
         let last_seq = last_seq.max(fold.seq);
         Ok(Arc::new(Self { fold, live, last_seq, taken: Instant::now(), summary: OnceLock::new() }))

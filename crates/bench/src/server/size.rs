@@ -49,7 +49,14 @@ pub(super) fn measure(rig: &Rig, many: u32) -> Result<Table> {
         in_turns(NEW_SERVERS, [&|| of(&runs[0]), &|| of(&runs[1])])
     };
     // Not `/health`, which reads the newest runs.
-    let first_status = first(&|_| "/openapi.json".to_owned(), &status)?;
+    let nothing = |_: &Run| "/openapi.json".to_owned();
+    // No driver has seen the events that were filled in, so the very first reader folds them all.
+    let unprojected = |run| site.serve().and_then(|served| time(served.client, &status(run)));
+    let unprojected = [unprojected(&runs[0])?, unprojected(&runs[1])?];
+    table.wall("a new server's first status", first(&nothing, &status)?, 2.0);
+    let command = |run: &Run| Cost::of(site.provost().args(["status", run.id.as_str()]));
+    let commands = in_turns(ROUNDS, [&|| command(&runs[0]), &|| command(&runs[1])])?;
+    table.wall("provost status", commands, 2.0);
     table.wall("the first request for the first page", first(&status, &attempt)?, 2.0);
     table.wall("and for the last", first(&status, &last_page)?, 2.0);
 
@@ -71,7 +78,7 @@ pub(super) fn measure(rig: &Rig, many: u32) -> Result<Table> {
         format!("/api/runs/{}/events?all=true&follow=false&after={}", run.id, run.events - 100)
     })?;
     let millis = |cost: Cost| format!("{:.1} ms", cost.wall.as_secs_f64() * 1000.0);
-    table.fact("a new server's first status", first_status.map(millis));
+    table.fact("status with no projection yet", unprojected.map(millis));
     table.fact("folding all of the attempt", whole_fold.map(millis));
     Ok(table)
 }

@@ -44,7 +44,7 @@ pub struct ReportedKpi {
 }
 
 /// All that was reported of one task.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reported {
     /// The outside executor that holds it, or that has finished it.
     pub executor: Option<String>,

@@ -1,14 +1,14 @@
 //! How one card stands, and a run's cards together.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Reported, Stage};
 use crate::money::Usd;
 use crate::state::{Phase, RunState};
 
 /// What a task has for being a card. For any other it stays empty.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CardState {
     /// The most that its model calls may cost.
     pub budget: Option<Usd>,
@@ -27,7 +27,7 @@ pub struct CardState {
 }
 
 /// An outside executor at work.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holder {
     /// Its name.
     pub executor: String,

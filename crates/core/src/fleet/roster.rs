@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Shipment, Stage};
 use crate::decide::Effect;
@@ -10,22 +10,24 @@ use crate::event::{Entry, Event};
 use crate::id::{Digest, TaskId};
 
 /// All that the events of a run say of its fleet.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
     /// The number of its latest submission, and the blob with the prices of that.
     pub terms: Option<(u64, Digest)>,
     /// Its code, oldest first.
     pub shipments: Vec<Shipment>,
     /// A task has one step at a time, and the run one ending.
+    #[serde(with = "crate::pairs")]
     due: BTreeMap<Option<TaskId>, Duty>,
     /// The workers of each task, each once, with the latest last.
     hands: BTreeMap<TaskId, Vec<String>>,
     /// How many steps each worker has taken, by its name and key.
+    #[serde(with = "crate::pairs")]
     steps: BTreeMap<(String, String), u64>,
 }
 
 /// An effect that has been decided on, and has not ended.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Duty {
     /// The number of the errand that it is part of.
     pub errand: u64,
@@ -42,7 +44,7 @@ pub struct Duty {
 }
 
 /// The one worker whose writes for a duty count.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Taker {
     /// Its name.
     pub worker: String,

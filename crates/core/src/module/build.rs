@@ -68,11 +68,11 @@ pub struct Measured {
 }
 
 /// How far each module of one task has come.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Builds(BTreeMap<String, Build>);
 
 /// The latest of each [`Stage`] of one module.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Build {
     /// Its contracts.
     pub extraction: Option<Extraction>,

@@ -44,7 +44,7 @@ pub enum Verdict {
 }
 
 /// One text.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     /// Its macro. A repair has none.
     pub by: Option<String>,
@@ -55,7 +55,7 @@ pub struct Draft {
 }
 
 /// All that a task's events say of its drafts.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Drafts {
     /// Those that are written, oldest first.
     pub written: Vec<Draft>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Arm, Cause, Choice, Experience, Lesson};
 use crate::event::Event;
@@ -20,7 +20,7 @@ use crate::state::{RunState, TaskState};
 const COOL_DOWN: Duration = Duration::from_secs(300);
 
 /// What a run has learned so far, and which providers it avoids.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Router {
     /// This run's own lessons, oldest first.
     pub lessons: Vec<Lesson>,
@@ -29,14 +29,14 @@ pub struct Router {
     breakers: BTreeMap<String, Breaker>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Breaker {
     trips: u32,
     until: Duration,
 }
 
 /// The arms and rounds of one task.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trail {
     /// Its arms, oldest first.
     pub tries: Vec<Try>,
@@ -56,7 +56,7 @@ pub struct Trail {
 }
 
 /// One arm's turn at a task.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Try {
     /// The arm.
     #[serde(flatten)]

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::money::Usd;
 
 /// Thinning leaves no step higher than such a part of the spend, but for that of one call.
 const PARTS: u64 = 100;
 
 /// The spend after each call, with the time that the run had worked by then.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Curve(Vec<(Duration, Usd)>);
 
 impl Curve {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::event::{Entry, Event};
 use crate::id::TaskId;
@@ -13,10 +14,10 @@ use crate::routing::Arm;
 use crate::timeline::Stamp;
 
 /// The attempts of all tasks. The planner's stay when its plan takes its place.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempts(HashMap<TaskId, Series>);
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Series {
     /// The task's first event.
     origin: u64,
@@ -26,7 +27,7 @@ struct Series {
 }
 
 /// One attempt, with the gates and whatever else follows before the next.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     /// Which of its task's, counted from 1.
     pub number: u32,

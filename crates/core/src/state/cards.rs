@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{Progress, RunState, TaskState};
 use crate::cards::Stage;
@@ -12,7 +13,7 @@ use crate::plan::Task;
 use crate::status::TaskStatus;
 
 /// How a run's intake of cards stands.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct IntakeState {
     is_closed: bool,
     /// When a process last took the run up. Nobody is blamed for a silence before that.

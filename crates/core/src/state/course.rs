@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Progress, RunState, TaskState};
 use crate::cap::{Cap, Raise};
@@ -22,7 +22,7 @@ const RECEIPTS: usize = 5;
 const WINDOW: Duration = Duration::from_secs(600);
 
 /// A run's recent spending, and the changes that a person has made to its course.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Course {
     receipts: VecDeque<Charge>,
     /// The costs within the window, each with the time that the run had worked by then.
@@ -37,7 +37,7 @@ pub struct Course {
 }
 
 /// A receipt in short.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Charge {
     /// Its task.
     pub task_id: TaskId,

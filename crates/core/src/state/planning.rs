@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{RunState, Schedule, TaskState};
 use crate::Error;
 use crate::event::Event;
@@ -12,7 +14,7 @@ use crate::question::{Answer, Kind};
 use crate::spec::RunSpec;
 
 /// All that the events of a run's planning say.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlanningState {
     /// What the run was given for it.
     pub terms: Planning,

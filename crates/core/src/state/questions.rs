@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
+
 use crate::id::{QuestionId, TaskId};
 use crate::question::{Answer, Choice, Meaning, Question};
 
 /// All the questions of one run.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Questions {
     all: BTreeMap<QuestionId, Asked>,
     open: BTreeSet<QuestionId>,
@@ -16,7 +18,7 @@ pub struct Questions {
 }
 
 /// A question that was put.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Asked {
     /// Its id.
     pub id: QuestionId,

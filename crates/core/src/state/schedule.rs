@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use crate::plan::Plan;
 
 /// Tasks go by their position in the plan, and the two sets by their rank in urgency.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Schedule {
     by_rank: Vec<usize>,
     rank: Vec<usize>,

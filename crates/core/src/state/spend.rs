@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::budget::{CONTRACT_VERSION, Receipt, Settlement};
 use crate::cap::{Cap, Caps, Raise};
@@ -11,7 +12,7 @@ use crate::id::{CallId, LaneName, ModelName, TaskId};
 use crate::money::Usd;
 
 /// The money of one run.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     /// The run's own cap. A run that has none makes only free calls; a watch makes any.
     pub cap: Option<Usd>,
@@ -32,12 +33,13 @@ pub struct Spend {
     /// Energy, over the calls of which that is known.
     pub energy_kwh: f64,
     is_watch: bool,
+    #[serde(with = "crate::pairs")]
     raised: BTreeMap<Cap, Usd>,
     by_lane: BTreeMap<LaneName, Usd>,
 }
 
 /// A call that has money set aside and no receipt.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OpenCall {
     /// Its id.
     pub call: CallId,

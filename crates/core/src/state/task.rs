@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Error;
 use crate::change::Change;
 use crate::dependency::NewPackage;
@@ -17,7 +19,7 @@ use crate::spec::Revision;
 use crate::status::TaskStatus;
 
 /// All that the events of one task say.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TaskState {
     /// The task as the plan has it.
     pub card: Task,
@@ -84,7 +86,7 @@ pub struct TaskState {
 }
 
 /// How a task's latest step stands.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Progress {
     /// The task has not begun.
     Queued,
@@ -103,7 +105,7 @@ pub enum Progress {
 }
 
 /// What the gates said of a tree.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Gated {
     /// The tree.
     pub tree: TreeId,
@@ -118,7 +120,7 @@ pub struct Gated {
 }
 
 /// A merge that did not go through.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Conflict {
     /// The files in conflict.
     pub paths: Vec<String>,

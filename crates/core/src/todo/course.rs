@@ -36,7 +36,7 @@ pub enum Stage {
 }
 
 /// All that a task's events say of its list.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TodoState {
     /// The tree that drafts begin on, until one is locked.
     pub drafting_on: Option<TreeId>,
@@ -66,7 +66,7 @@ impl TodoState {
 }
 
 /// A change that was made to a locked list.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Widening {
     /// The change.
     #[serde(flatten)]

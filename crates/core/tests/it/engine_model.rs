@@ -131,6 +131,10 @@ impl World {
             while let Some(action) = decide::next(&self.state, false) {
                 self.act(action);
             }
+            if self.log.len().is_multiple_of(16) {
+                let json = serde_json::to_string(&self.state).unwrap();
+                assert!(serde_json::from_str::<RunState>(&json).unwrap() == self.state, "{json}");
+            }
             let spend = &self.state.spend;
             assert!((spend.settled + spend.reserved()).nanos() <= CAP, "the cap is broken");
             match (self.state.phase, self.roll(40)) {

@@ -21,11 +21,10 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         let mut runs = Vec::new();
-        for row in context.engine.runs((!self.all).then_some(&context.dir))?.iter().take(self.limit)
-        {
+        for run in context.engine.summaries((!self.all).then_some(&context.dir), self.limit)? {
             // One damaged run must not hide the others.
-            match context.engine.follow(&row.id) {
-                Ok(follower) => runs.push(follower.summary()),
+            match run {
+                Ok(run) => runs.push(run),
                 Err(error) => terminal::err(show::note(error)),
             }
         }

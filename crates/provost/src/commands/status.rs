@@ -14,7 +14,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let run = context.follow(&self.run)?.summary();
+        let run = context.glance(&self.run)?.summary();
         context.print(&run, || screen(&run, Length::OneScreen));
         Ok(Exit::Done)
     }
