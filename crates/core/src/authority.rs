@@ -80,7 +80,8 @@ pub trait Authority: Send + Sync {
         None
     }
 
-    /// Durably replaces a reservation with a receipt. This works on a halted attempt too.
+    /// Replaces a reservation with a receipt, which outlives this process and is synced with the
+    /// next event. This works on a halted attempt too.
     async fn settle(&self, _reservation: Reservation, _how: Settlement) -> Result<(), Halted> {
         Err(Halted)
     }

@@ -39,7 +39,10 @@ impl<'a> Scribe<'a> {
         fold: &'a mut Fold,
         masker: &'a Masker,
     ) -> Result<Self> {
-        let append = ledger.append(&fold.state.id)?;
+        Self::within(ledger.append(&fold.state.id)?, fold, masker)
+    }
+
+    fn within(append: Append<'a>, fold: &'a mut Fold, masker: &'a Masker) -> Result<Self> {
         let changed = append.last_seq() > fold.seq;
         if changed {
             append.read(&fold.rest(), |entry| fold.apply(&entry))?;
@@ -110,7 +113,17 @@ type Work = Box<dyn FnOnce(&mut Scribe<'_>) -> Result<Box<dyn FnOnce() + Send>> 
 
 struct Request {
     work: Work,
-    is_awaited: bool,
+    awaits: Awaits,
+}
+
+/// What the sender of a request waits for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Awaits {
+    Nothing,
+    /// The commit, which outlives this process.
+    Commit,
+    /// The disk too, so that it outlives a power cut.
+    Sync,
 }
 
 /// A handle on the thread that writes one run. Requests that come together share a commit.
@@ -141,14 +154,16 @@ impl Journal {
             let mut batch = Vec::new();
             while queue.blocking_recv_many(&mut batch, QUEUE) > 0 {
                 linger(&mut queue, &mut batch);
-                let written =
-                    Scribe::begin(&mut ledger, &mut fold, &masker).and_then(|mut scribe| {
-                        let replies: Vec<_> = batch
-                            .drain(..)
-                            .map(|request| (request.work)(&mut scribe))
-                            .collect::<Result<_>>()?;
-                        Ok((scribe.commit()?, replies))
-                    });
+                let append = match awaited(&batch) {
+                    Awaits::Commit => ledger.append_unsynced(&fold.state.id),
+                    Awaits::Nothing | Awaits::Sync => ledger.append(&fold.state.id),
+                };
+                let written = append.and_then(|append| {
+                    let mut scribe = Scribe::within(append, &mut fold, &masker)?;
+                    let work = batch.drain(..).map(|request| (request.work)(&mut scribe));
+                    let replies: Vec<_> = work.collect::<Result<_>>()?;
+                    Ok((scribe.commit()?, replies))
+                });
                 let (changed, replies) =
                     written.inspect_err(|error| drop(failed.set(error.clone()))).ok()?;
                 if changed {
@@ -186,13 +201,29 @@ impl Journal {
         &self,
         decide: impl FnOnce(&mut Scribe<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.ask(Awaits::Sync, decide).await
+    }
+
+    /// The same for what a power cut may take back, until the next commit, with no harm done.
+    pub(crate) async fn update_unsynced(
+        &self,
+        write: impl FnOnce(&mut Scribe<'_>) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        self.ask(Awaits::Commit, write).await
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        awaits: Awaits,
+        decide: impl FnOnce(&mut Scribe<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let fence = self.fence.clone();
         let work: Work = Box::new(move |scribe| {
             let answer = admits(fence.as_ref(), scribe).then(|| decide(scribe)).transpose()?;
             Ok(Box::new(move || drop(reply.send(answer))))
         });
-        self.send(Request { work, is_awaited: true }).await?;
+        self.send(Request { work, awaits }).await?;
         self.writer.unpark();
         match answer.await {
             Ok(answer) => answer.ok_or_else(Fence::refusal),
@@ -237,7 +268,7 @@ impl Journal {
             admits(fence.as_ref(), scribe).then(|| write(scribe)).transpose()?;
             Ok(Box::new(|| ()))
         });
-        self.send(Request { work, is_awaited: false }).await
+        self.send(Request { work, awaits: Awaits::Nothing }).await
     }
 
     /// Signals each change of the state from now on.
@@ -268,10 +299,14 @@ fn admits(fence: Option<&Fence>, scribe: &Scribe<'_>) -> bool {
     fence.is_none_or(|fence| fence.holds(scribe.state()))
 }
 
+fn awaited(batch: &[Request]) -> Awaits {
+    batch.iter().map(|request| request.awaits).max().unwrap_or(Awaits::Nothing)
+}
+
 /// Adds to `batch` until somebody waits for it, it is full, or [`LINGER`] is over.
 fn linger(queue: &mut mpsc::Receiver<Request>, batch: &mut Vec<Request>) {
     let until = Instant::now() + LINGER;
-    while batch.len() < QUEUE && !batch.iter().any(|request| request.is_awaited) {
+    while batch.len() < QUEUE && awaited(batch) == Awaits::Nothing {
         let Some(left) = until.checked_duration_since(Instant::now()) else { return };
         thread::park_timeout(left);
         batch.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(QUEUE - batch.len()));

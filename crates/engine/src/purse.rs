@@ -63,11 +63,12 @@ impl Purse {
         pots.await.unwrap_or_default().iter().all(|pot| pot.free() >= amount)
     }
 
-    /// Records what a call cost.
+    /// Records what a call cost. If a power cut takes that back, the call stands at its
+    /// reservation, as one in flight does.
     pub(crate) async fn settle(&self, reservation: Reservation, how: Settlement) -> Result<()> {
         let (task, lane) = (self.task.clone(), self.lane.clone());
         self.journal
-            .update(move |scribe| settle(scribe, &task, lane, reservation, how, false))
+            .update_unsynced(move |scribe| settle(scribe, &task, lane, reservation, how, false))
             .await
     }
 

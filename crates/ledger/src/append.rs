@@ -12,7 +12,7 @@ use crate::Ledger;
 use crate::blobs::{self, Bodies};
 use crate::canonical::canonical;
 use crate::cutter::Cutter;
-use crate::db::{Lock, Tx, values};
+use crate::db::{Db, Lock, Tx, values};
 use crate::head::{Head, Link};
 use crate::key::PrivateKey;
 use crate::landmark::Landmark;
@@ -35,19 +35,30 @@ pub struct Append<'a> {
 impl Ledger {
     /// Begins the chain of a new run in `repository`.
     pub fn create(&mut self, run: &RunId, repository: &Path) -> Result<Append<'_>> {
-        self.begin(run, Some(repository))
+        self.begin(run, Some(repository), Db::write)
     }
 
     /// Goes on with the chain of `run`, waiting for any other writer.
     pub fn append(&mut self, run: &RunId) -> Result<Append<'_>> {
-        self.begin(run, None)
+        self.begin(run, None, Db::write)
     }
 
-    fn begin(&mut self, run: &RunId, new_in: Option<&Path>) -> Result<Append<'_>> {
+    /// The same for events that must outlive this process, but that a power cut may take until the
+    /// ledger's next commit.
+    pub fn append_unsynced(&mut self, run: &RunId) -> Result<Append<'_>> {
+        self.begin(run, None, Db::write_unsynced)
+    }
+
+    fn begin(
+        &mut self,
+        run: &RunId,
+        new_in: Option<&Path>,
+        write: for<'d> fn(&'d Db, Lock<'_>) -> Result<Tx<'d>>,
+    ) -> Result<Append<'_>> {
         let Self { db, keys, landmarks, known, cutter } = self;
         let key = keys.own()?;
         keys.admit(db, &key.public())?;
-        let tx = db.write(Lock::On(run.as_str()))?;
+        let tx = write(db, Lock::On(run.as_str()))?;
         new_in.map(|repository| add_run(&tx, run, repository)).transpose()?;
         let (number, head) = Head::load(&tx, run)?;
         let (moved, is_known) = (new_in.is_some(), known.as_ref() == Some(&head));
@@ -124,8 +135,10 @@ impl Append<'_> {
             head.store(&self.tx)?;
             *self.known = Some(head);
         }
+        // A landmark must never be ahead of what the disk has.
+        let is_marked = self.moved && self.tx.is_synced();
         self.tx.commit()?;
-        if let Some(head) = self.known.as_ref().filter(|_| self.moved) {
+        if let Some(head) = self.known.as_ref().filter(|_| is_marked) {
             Landmark::set(self.landmarks, head);
         }
         Ok(())

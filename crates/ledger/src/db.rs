@@ -54,6 +54,7 @@ pub(crate) enum Lock<'a> {
 pub(crate) struct Tx<'a> {
     db: &'a Db,
     is_open: bool,
+    is_synced: bool,
 }
 
 impl Db {
@@ -155,7 +156,17 @@ impl Db {
             Self::Sqlite(db) => db.begin_writing(lock)?,
             Self::Postgres(db) => db.begin_writing(lock)?,
         }
-        Ok(Tx { db: self, is_open: true })
+        Ok(Tx { db: self, is_open: true, is_synced: true })
+    }
+
+    /// The same, but on SQLite its commit does not wait for the disk.
+    pub(crate) fn write_unsynced(&self, lock: Lock<'_>) -> Result<Tx<'_>> {
+        let Self::Sqlite(db) = self else { return self.write(lock) };
+        let mut tx = Tx { db: self, is_open: false, is_synced: false };
+        db.sync_commits(false)?;
+        db.begin_writing(lock)?;
+        tx.is_open = true;
+        Ok(tx)
     }
 
     /// Holds the store still for this connection.
@@ -164,7 +175,7 @@ impl Db {
             Self::Sqlite(db) => db.execute("BEGIN", &[]).map(drop)?,
             Self::Postgres(db) => db.begin_reading()?,
         }
-        Ok(Tx { db: self, is_open: true })
+        Ok(Tx { db: self, is_open: true, is_synced: true })
     }
 
     fn end(&self, how: &str) -> Result<()> {
@@ -192,6 +203,11 @@ impl Tx<'_> {
         }
     }
 
+    /// Whether its commit waits for the disk.
+    pub(crate) fn is_synced(&self) -> bool {
+        self.is_synced
+    }
+
     pub(crate) fn commit(mut self) -> Result<()> {
         self.db.end("COMMIT")?;
         self.is_open = false;
@@ -212,6 +228,10 @@ impl Drop for Tx<'_> {
         if self.is_open {
             // It fails only where the store has ended the transaction itself.
             let _ = self.db.end("ROLLBACK");
+        }
+        if let (Db::Sqlite(db), false) = (self.db, self.is_synced) {
+            // It fails only inside a transaction, and then no other can begin.
+            let _ = db.sync_commits(true);
         }
     }
 }

@@ -35,7 +35,7 @@ impl Sqlite {
         let mut db = Connection::open(path).map_err(fault)?;
         db.busy_timeout(PATIENCE).map_err(fault)?;
         db.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        // A reservation must outlive a power cut, so every commit is synced.
+        // A reservation must outlive a power cut, so commits are synced.
         db.pragma_update(None, "synchronous", "FULL").map_err(fault)?;
         if schema::is_behind(version(&db).map_err(fault)?, schema::SQLITE, path)? {
             use_wal(&db).and_then(|()| migrate(&mut db)).map_err(fault)?;
@@ -44,6 +44,13 @@ impl Sqlite {
             let _ = use_wal(&db);
         }
         Ok(Self { db, path: path.to_owned() })
+    }
+
+    /// Says, between transactions, whether a commit waits for the disk. One that does not is made
+    /// durable by the next that does, since they share a log.
+    pub(super) fn sync_commits(&self, is_wanted: bool) -> Result<()> {
+        let level = if is_wanted { "FULL" } else { "NORMAL" };
+        self.db.pragma_update(None, "synchronous", level).map_err(|it| fault(&self.path, &it))
     }
 
     pub(super) fn path(&self) -> &Path {

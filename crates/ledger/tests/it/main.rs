@@ -65,6 +65,26 @@ impl Fixture {
     }
 }
 
+#[test]
+fn an_unsynced_commit_is_signed_and_seen_but_leaves_no_landmark() {
+    let folder = tempfile::tempdir().unwrap();
+    let (run, masker) = (RunId::new("first"), Masker::new([]));
+    let open = || Ledger::open(&folder.path().join("ledger.db")).unwrap();
+    let landmark = || std::fs::read(folder.path().join("heads/first")).unwrap();
+    let mut ledger = open();
+    ledger.create(&run, Path::new("/repo")).unwrap().commit().unwrap();
+    notice(&mut ledger, &run, "synced").unwrap();
+    let synced = landmark();
+
+    let mut append = ledger.append_unsynced(&run).unwrap();
+    append.push(None, None, Event::Notice { text: "unsynced".to_owned() }, &masker).unwrap();
+    append.commit().unwrap();
+    assert_eq!((open().last_seq(&run).unwrap(), landmark() == synced), (2, true));
+    // Another connection adds only to a head that is rightly signed.
+    notice(&mut open(), &run, "synced again").unwrap();
+    assert_ne!(landmark(), synced);
+}
+
 fn notice(ledger: &mut Ledger, run: &RunId, text: &str) -> provost_core::Result<()> {
     let mut append = ledger.append(run)?;
     append.push(None, None, Event::Notice { text: text.to_owned() }, &Masker::new([]))?;
