@@ -60,9 +60,36 @@ use provost_core::Result;
 
 use crate::cli::{Context, Exit};
 
-/// In the order and the groups in which `--help` lists them. Each takes its help from its `Args`.
-#[derive(Subcommand)]
-pub(crate) enum Command {
+macro_rules! commands {
+    ($($name:ident($args:ty),)*) => {
+        // A call builds the arguments of its own command alone.
+        #[derive(Subcommand)]
+        #[command(defer = true)]
+        pub(crate) enum Command {
+            $($name($args),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self, context: &Context) -> Result<Exit> {
+                match self {
+                    $(Self::$name(args) => args.run(context),)*
+                }
+            }
+
+            /// `root` with the arguments and the help of all its commands built.
+            pub(crate) fn all_in(root: clap::Command) -> clap::Command {
+                let mut adders = [$(<$args as clap::Args>::augment_args,)*].into_iter();
+                root.mut_subcommands(|command| match adders.next() {
+                    Some(add_arguments) => add_arguments(command.defer(|built| built)),
+                    None => command,
+                })
+            }
+        }
+    };
+}
+
+// In the order and the groups in which `--help` lists them. Each takes its help from its `Args`.
+commands! {
     Demo(demo::Args),
     Run(Box<run::Args>),
     Plan(Box<plan::Args>),
@@ -122,63 +149,4 @@ pub(crate) enum Command {
     Gc(gc::Args),
     Completions(completions::Args),
     Manpages(manpages::Args),
-}
-
-impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Exit> {
-        match self {
-            Self::Run(args) => args.run(context),
-            Self::Plan(args) => args.run(context),
-            Self::Estimate(args) => args.run(context),
-            Self::Rehearse(args) => args.run(context),
-            Self::Gate(args) => args.run(context),
-            Self::Watch(args) => args.run(context),
-            Self::Undo(args) => args.run(context),
-            Self::Demo(args) => args.run(context),
-            Self::Runs(args) => args.run(context),
-            Self::Status(args) => args.run(context),
-            Self::Log(args) => args.run(context),
-            Self::Diff(args) => args.run(context),
-            Self::Report(args) => args.run(context),
-            Self::Artifact(args) => args.run(context),
-            Self::Pause(args) => args.run(context),
-            Self::Resume(args) => args.run(context),
-            Self::Stop(args) => args.run(context),
-            Self::Answer(args) => args.run(context),
-            Self::Tell(args) => args.run(context),
-            Self::Attach(args) => args.run(context),
-            Self::Accept(args) => args.run(context),
-            Self::Rebase(args) => args.run(context),
-            Self::Land(args) => args.run(context),
-            Self::Push(args) => args.run(context),
-            Self::Shell(args) => args.run(context),
-            Self::Export(args) => args.run(context),
-            Self::Key(args) => args.run(context),
-            Self::Verify(args) => args.run(context),
-            Self::Replay(args) => args.run(context),
-            Self::Serve(args) => args.run(context),
-            Self::Token(args) => args.run(context),
-            Self::Worker(args) => args.run(context),
-            Self::Mcp(args) => args.run(context),
-            Self::Workflow(args) => args.run(context),
-            Self::Knowledge(args) => args.run(context),
-            Self::Module(args) => args.run(context),
-            Self::Docs(args) => args.run(context),
-            Self::Index(args) => args.run(context),
-            Self::Policy(args) => args.run(context),
-            Self::Init(args) => args.run(context),
-            Self::Check(args) => args.run(context),
-            Self::Trust(args) => args.run(context),
-            Self::Login(args) => args.run(context),
-            Self::Logout(args) => args.run(context),
-            Self::Prices(args) => args.run(context),
-            Self::History(args) => args.run(context),
-            Self::Doctor(args) => args.run(context),
-            Self::Audit(args) => args.run(context),
-            Self::Gc(args) => args.run(context),
-            Self::Ledger(args) => args.run(context),
-            Self::Completions(args) => args.run(),
-            Self::Manpages(args) => args.run(context),
-        }
-    }
 }

@@ -31,7 +31,7 @@ pub(crate) fn asks_for_json() -> bool {
 
 /// The command line with all of its help.
 pub(crate) fn command() -> Command {
-    let root = Cli::command().bin_name("provost");
+    let root = crate::commands::Command::all_in(Cli::command().bin_name("provost"));
     overview::add_to(root.mut_subcommands(|command| with_help(command, "provost")))
 }
 

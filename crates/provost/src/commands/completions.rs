@@ -3,7 +3,7 @@
 use clap_complete::Shell;
 use provost_core::Result;
 
-use crate::cli::Exit;
+use crate::cli::{Context, Exit};
 use crate::{terminal, usage};
 
 /// Print the script that makes a shell complete commands and options
@@ -15,7 +15,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self) -> Result<Exit> {
+    pub(super) fn run(self, _context: &Context) -> Result<Exit> {
         // The generator panics at a closed pipe, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut usage::command(), "provost", &mut script);

@@ -16,15 +16,16 @@ use crate::{show, terminal, usage};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The folder, which is made if need be
-    dir: PathBuf,
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
 }
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let (dir, mut pages) = (context.dir.join(&self.dir), Vec::new());
+        let (dir, mut pages) = (context.dir.join(&self.folder), Vec::new());
         let mut root = usage::command().disable_help_subcommand(true);
         root.build();
-        let shown = terminal::inert(self.dir.display());
+        let shown = terminal::inert(self.folder.display());
         fs::create_dir_all(&dir).and_then(|()| write(&root, &dir, &mut pages)).map_err(
             |cause| {
                 Error::input(format!("cannot write to {shown}: {cause}"))
