@@ -51,6 +51,7 @@ mod plugins;
 mod policy;
 mod profiles;
 mod project;
+mod projection;
 mod proof;
 mod providers;
 mod pty;
