@@ -57,9 +57,7 @@ impl Work<'_> {
 
     /// `kpi`, held to the lane's own bound if it has one.
     pub(crate) fn as_demanded(&self, mut kpi: Kpi) -> Kpi {
-        if let Some(demand) = self.lane.kpis.iter().rfind(|demand| demand.name == kpi.name) {
-            demand.apply(&mut kpi);
-        }
+        bind(self.lane, &mut kpi);
         kpi
     }
 
@@ -99,6 +97,15 @@ pub fn hold_to(lane: &Lane, kpis: &mut Vec<Kpi>) {
             let why = "no gate gives it; add a command that prints it to [gates.commands]";
             kpis.push(Kpi::not_measured(name, (Operator::AtLeast, 1.0), why));
         }
-        kpis.iter_mut().filter(|kpi| kpi.name == name).for_each(|kpi| demand.apply(kpi));
+    }
+    kpis.iter_mut().for_each(|kpi| bind(lane, kpi));
+}
+
+/// Gives `kpi` the bound that `lane` demands of it, if any.
+fn bind(lane: &Lane, kpi: &mut Kpi) {
+    for demand in &lane.kpis {
+        if demand.name == kpi.name {
+            demand.apply(kpi);
+        }
     }
 }

@@ -7,6 +7,9 @@ use provost_core::id::TreeId;
 use crate::objects::Objects;
 use crate::{Store, git};
 
+/// Several gates ask for the same difference. A longer one is worked out again for each.
+const LONGEST_KEPT: usize = 1 << 20;
+
 impl Store {
     /// The files that differ, by path.
     pub fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
@@ -62,8 +65,15 @@ impl Store {
     }
 
     fn diff_tree(&self, from: &TreeId, to: &TreeId, options: &[&str]) -> Result<Vec<u8>> {
-        let git = self.git().args(["diff-tree", "-r"]).args(options.iter().copied());
-        git.args([from.as_str(), to.as_str()]).run()
+        let args = [options, &[from.as_str(), to.as_str()]].concat();
+        if let Some(printed) = self.diffs.get(&args) {
+            return Ok(printed.to_vec());
+        }
+        let printed = self.git().args(["diff-tree", "-r"]).args(args.iter().copied()).run()?;
+        if printed.len() <= LONGEST_KEPT {
+            self.diffs.keep(&args, &printed.as_slice().into());
+        }
+        Ok(printed)
     }
 }
 

@@ -24,8 +24,7 @@ impl Store {
         if wanted.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let mut entries = self.entries(tree.as_str())?;
-        entries.retain(|entry| wanted.contains(entry.path.as_path()));
+        let entries = self.entries_where(tree.as_str(), |it| wanted.contains(it.path.as_path()))?;
         let files = self.contents(entries)?.into_iter();
         Ok(files.map(|(path, bytes)| (path.display().to_string(), bytes)).collect())
     }
@@ -41,8 +40,11 @@ impl Store {
         }
         let hash = self.git().args(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
         let ids = hash.input(list).line()?;
-        let regular = self.entries(tree.as_str())?.into_iter().filter(Entry::is_regular);
-        let modes: BTreeMap<_, _> = regular.map(|entry| (entry.path, entry.mode)).collect();
+        let is_replaced = |it: &Entry| {
+            it.is_regular() && it.path.to_str().is_some_and(|it| files.contains_key(it))
+        };
+        let replaced = self.entries_where(tree.as_str(), is_replaced)?.into_iter();
+        let modes: BTreeMap<_, _> = replaced.map(|entry| (entry.path, entry.mode)).collect();
         let records = files.keys().zip(ids.lines()).flat_map(|(path, id)| {
             let mode = modes.get(Path::new(path)).copied().unwrap_or(PLAIN_FILE);
             Entry { path: path.into(), mode, id: id.to_owned() }.staged()
@@ -58,12 +60,12 @@ impl Store {
         paths: impl IntoIterator<Item = &'p str>,
     ) -> Result<TreeId> {
         let wanted: HashSet<&Path> = paths.into_iter().map(Path::new).collect();
-        let among = |tree: &TreeId| -> Result<_> {
-            let entries = self.entries(tree.as_str())?.into_iter();
-            Ok(entries.filter(|entry| wanted.contains(entry.path.as_path())))
+        let among = |tree: &TreeId| {
+            self.entries_where(tree.as_str(), |it| wanted.contains(it.path.as_path()))
         };
-        let removed = among(tree)?.flat_map(|entry| entry.unstaged());
-        self.restage(tree, removed.chain(among(other)?.flat_map(|entry| entry.staged())).collect())
+        let (removed, added) = (among(tree)?, among(other)?);
+        let removed = removed.iter().flat_map(Entry::unstaged);
+        self.restage(tree, removed.chain(added.iter().flat_map(Entry::staged)).collect())
     }
 
     fn restage(&self, tree: &TreeId, records: Vec<u8>) -> Result<TreeId> {

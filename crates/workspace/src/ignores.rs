@@ -70,8 +70,7 @@ impl Rules {
     fn read(workspace: &Workspace, head: &CommitId) -> Result<Self> {
         let store = &workspace.store;
         let snapshot = Snapshot::of(store);
-        let mut files = store.entries(head.as_str())?;
-        files.retain(|entry| entry.is_named(".gitignore"));
+        let files = store.entries_where(head.as_str(), |entry| entry.is_named(".gitignore"))?;
         Ok(Self {
             checkout: workspace.checkout.clone(),
             snapshot: fs::read_link(workspace.installed_link())

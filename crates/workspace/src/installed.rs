@@ -76,9 +76,8 @@ impl Store {
     }
 
     fn chosen(&self, tree: &TreeId, chosen: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
-        let mut entries = self.entries(tree.as_str())?;
-        entries.retain(|entry| entry.is_regular() && entry.path.to_str().is_some_and(&chosen));
-        Ok(entries)
+        let is_chosen = |it: &Entry| it.is_regular() && it.path.to_str().is_some_and(&chosen);
+        self.entries_where(tree.as_str(), is_chosen)
     }
 }
 

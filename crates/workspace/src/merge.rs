@@ -48,6 +48,13 @@ impl Store {
         let (dir, index) = (temporary.path().join("tree"), temporary.path().join("index"));
         disk::make_dir(&dir)?;
         let git = || self.git().work_tree(&dir).index(&index);
+        // Where neither side removes a file or touches one of the other's, the index is enough.
+        git()
+            .args(["read-tree", "-i", "-m", base.as_str(), ours.as_str(), theirs.as_str()])
+            .run()?;
+        if let Some(tree) = git().args(["write-tree", "--missing-ok"]).answer()? {
+            return Ok(Merged { tree: TreeId::new(tree), conflicts: Vec::new() });
+        }
         git().args(["read-tree", ours.as_str()]).run()?;
         let outcome = git()
             .set("merge.directoryRenames=false")

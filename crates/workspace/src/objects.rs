@@ -2,11 +2,15 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use provost_core::{Error, Result};
 
 use crate::git::{self, Git};
-use crate::listings::Listings;
+use crate::recent::{Recent, is_id};
+
+/// The latest listings of trees.
+pub(crate) type Listings = Recent<Arc<[Entry]>>;
 
 /// How much is read into memory at once. A few megabytes in git can stand for any amount.
 const MOST_BYTES: u64 = 1 << 30;
@@ -44,7 +48,8 @@ impl Entry {
     }
 
     pub(crate) fn is_named(&self, name: &str) -> bool {
-        self.path.file_name().is_some_and(|own| own == name)
+        let above = self.path.as_os_str().as_bytes().strip_suffix(name.as_bytes());
+        above.is_some_and(|above| matches!(above.last(), None | Some(b'/')))
     }
 
     /// The record for `update-index -z --index-info` that puts this entry in an index.
@@ -70,8 +75,37 @@ pub(crate) trait Objects {
     fn listings(&self) -> &Listings;
 
     /// Everything in a tree or commit, at any depth.
-    fn entries(&self, tree: &str) -> Result<Vec<Entry>> {
-        self.ls_tree(&["-r", tree])
+    fn entries(&self, tree: &str) -> Result<Arc<[Entry]>> {
+        self.listing(&["-r", tree])
+    }
+
+    /// Those of them that are `chosen`.
+    fn entries_where(&self, tree: &str, chosen: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+        Ok(self.entries(tree)?.iter().filter(|entry| chosen(entry)).cloned().collect())
+    }
+
+    /// What is at `path` in a tree or commit, or directly in it if it ends in a slash.
+    fn entries_at(&self, tree: &str, path: &str) -> Result<Vec<Entry>> {
+        // Most that is looked for is a setting which is not there, as the top folder alone can tell.
+        let first = path.trim_start_matches("./").split('/').next().unwrap_or_default();
+        if is_id(tree) && !first.is_empty() && first != "." && !path.contains("..") {
+            let top = self.listing(&[tree])?;
+            match top.iter().find(|entry| entry.path.as_os_str() == first) {
+                None => return Ok(Vec::new()),
+                Some(entry) if first == path => return Ok(vec![entry.clone()]),
+                Some(_) => {}
+            }
+        }
+        self.ls_tree(&[tree, "--", path])
+    }
+
+    fn listing(&self, args: &[&str]) -> Result<Arc<[Entry]>> {
+        if let Some(entries) = self.listings().get(args) {
+            return Ok(entries);
+        }
+        let entries = self.ls_tree(args)?.into();
+        self.listings().keep(args, &entries);
+        Ok(entries)
     }
 
     fn ls_tree(&self, args: &[&str]) -> Result<Vec<Entry>> {
@@ -81,11 +115,8 @@ pub(crate) trait Objects {
             let mode = u32::from_str_radix(words.next()?, 8).ok()?;
             Some(Entry { path: git::path(path), mode, id: words.nth(1)?.to_owned() })
         };
-        self.listings().of(args, || {
-            let git = self.git().args(["ls-tree", "-z", "--full-tree"]);
-            let listing = git.args(args.iter().copied()).run()?;
-            Ok(git::records(&listing).filter_map(parse).collect())
-        })
+        let git = self.git().args(["ls-tree", "-z", "--full-tree"]);
+        Ok(git::records(&git.args(args.iter().copied()).run()?).filter_map(parse).collect())
     }
 
     /// The contents of these objects, in order.
@@ -119,7 +150,7 @@ pub(crate) trait Objects {
 
     /// The regular file at `path` in a tree or commit.
     fn file(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let mut entries = self.ls_tree(&[tree, "--", path])?;
+        let mut entries = self.entries_at(tree, path)?;
         entries.retain(|entry| entry.path.as_os_str() == path.trim_start_matches("./"));
         Ok(self.contents(entries)?.pop().map(|(_, content)| content))
     }

@@ -8,8 +8,8 @@ use provost_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::git::{self, Git};
-use crate::listings::Listings;
-use crate::objects::{Objects, Small};
+use crate::objects::{Listings, Objects, Small};
+use crate::recent::is_id;
 use crate::secrets;
 
 const OLDEST_GIT: (u32, u32) = (2, 34);
@@ -129,7 +129,7 @@ impl Repository {
 
     /// The regular files directly in `dir` in a commit, each by its path from the root.
     pub fn read_dir_at(&self, commit: &CommitId, dir: &str) -> Result<Vec<(String, Vec<u8>)>> {
-        let entries = self.ls_tree(&[commit.as_str(), "--", &format!("./{dir}/")])?;
+        let entries = self.entries_at(commit.as_str(), &format!("./{dir}/"))?;
         let files = Small(self).contents(entries).map_err(|error| error.at(dir, None))?;
         Ok(files.into_iter().map(|(path, content)| (path.display().to_string(), content)).collect())
     }
@@ -146,8 +146,8 @@ impl Repository {
         commit: &CommitId,
         chosen: impl Fn(&str) -> bool,
     ) -> Result<Vec<(String, Vec<u8>)>> {
-        let mut entries = self.entries(commit.as_str())?;
-        entries.retain(|entry| entry.path.to_str().is_some_and(&chosen));
+        let entries =
+            self.entries_where(commit.as_str(), |it| it.path.to_str().is_some_and(&chosen))?;
         let files = self.contents(entries)?.into_iter();
         Ok(files.map(|(path, content)| (path.display().to_string(), content)).collect())
     }
@@ -206,6 +206,9 @@ impl Repository {
         let verify = |rev: &str| {
             self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", rev]).answer()
         };
+        if rev == "HEAD" || is_id(rev) {
+            return Ok(verify(&format!("{rev}^{{commit}}"))?.map(CommitId::new));
+        }
         // Peeled in a second step, as a suffix would become part of a search such as `:/fix`.
         let Some(id) = verify(rev)?.filter(|id| !id.starts_with('^')) else { return Ok(None) };
         Ok(verify(&format!("{id}^{{commit}}"))?.map(CommitId::new))

@@ -1,5 +1,7 @@
 //! Takes the changes to some files out of a tree.
 
+use std::collections::HashSet;
+
 use provost_core::Result;
 use provost_core::id::TreeId;
 
@@ -9,11 +11,9 @@ use crate::objects::{Entry, Objects};
 impl Store {
     /// `tree`, with the files at `paths` as they are in `base`.
     pub fn revert(&self, tree: &TreeId, base: &TreeId, paths: &[&str]) -> Result<TreeId> {
-        let named = |tree: &TreeId| -> Result<Vec<Entry>> {
-            let mut entries = self.entries(tree.as_str())?;
-            entries.retain(|entry| paths.contains(&&*entry.path.to_string_lossy()));
-            Ok(entries)
-        };
+        let paths: HashSet<&str> = paths.iter().copied().collect();
+        let is_named = |entry: &Entry| paths.contains(&*entry.path.to_string_lossy());
+        let named = |tree: &TreeId| self.entries_where(tree.as_str(), is_named);
         let mut records: Vec<u8> = named(tree)?.iter().flat_map(Entry::unstaged).collect();
         records.extend(named(base)?.iter().flat_map(Entry::staged));
         let temporary = self.temporary()?;

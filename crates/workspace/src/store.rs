@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use provost_core::id::{CommitId, TreeId};
 use provost_core::{Error, Result};
@@ -11,8 +12,8 @@ use tempfile::TempDir;
 
 use crate::disk::{self, On};
 use crate::git::{self, Git};
-use crate::listings::Listings;
-use crate::objects::{Entry, Objects};
+use crate::objects::{Entry, Listings, Objects};
+use crate::recent::Recent;
 use crate::repository::{State, Status};
 use crate::{Repository, gitdir, ignores, lfs, secrets};
 
@@ -33,6 +34,8 @@ pub struct Store {
     /// Ignore rules for what is never delivered.
     pub(crate) litter: String,
     listings: Listings,
+    /// What `diff-tree` printed lately.
+    pub(crate) diffs: Recent<Arc<[u8]>>,
 }
 
 impl Store {
@@ -51,6 +54,7 @@ impl Store {
             has_lfs: lfs::is_installed(),
             litter: ignores::LITTER.to_owned(),
             listings: Listings::default(),
+            diffs: Recent::default(),
         })
     }
 
@@ -190,13 +194,14 @@ impl Store {
 
     /// The path of every file and symbolic link in a tree.
     pub fn files(&self, tree: &TreeId) -> Result<Vec<String>> {
-        let files = self.entries(tree.as_str())?.into_iter().filter(|entry| !entry.is_submodule());
-        Ok(files.map(|entry| entry.path.display().to_string()).collect())
+        let entries = self.entries(tree.as_str())?;
+        let files = entries.iter().filter(|entry| !entry.is_submodule());
+        Ok(files.map(|entry| entry.path.to_string_lossy().into_owned()).collect())
     }
 
     /// Everything in a tree and its submodules, parents first, and the submodules that are not here.
     pub(crate) fn entries_with_submodules(&self, tree: &str) -> Result<(Vec<Entry>, Vec<PathBuf>)> {
-        let mut entries = self.entries(tree)?;
+        let mut entries = self.entries(tree)?.to_vec();
         let modules: Vec<_> = entries.iter().filter(|one| one.is_submodule()).cloned().collect();
         let present = self.have(modules.iter().map(|module| module.id.as_str()))?;
         let mut absent = Vec::new();

@@ -120,13 +120,13 @@ impl Veil<'_> {
 
     fn without_forbidden(&mut self, store: &Store, tree: &str, place: &Path) -> Result<TreeId> {
         let mut edits = Vec::new();
-        for entry in store.entries(tree)? {
+        for entry in store.entries(tree)?.iter() {
             let path = place.join(&entry.path);
             if self.forbidden.covers(&path) {
                 edits.extend(entry.unstaged());
             } else if entry.is_submodule() && store.have([entry.id.as_str()])? == [true] {
                 let id = self.stand_in(store, &entry.id, &path)?;
-                edits.extend(Entry { id, ..entry }.staged());
+                edits.extend(Entry { id, ..entry.clone() }.staged());
             }
         }
         store.edited(tree, edits)

@@ -63,7 +63,8 @@ pub(super) fn of_the_base(work: &Work<'_>) -> Result<Vec<Check>> {
         }
     }
     // pre-commit moves a hook that it finds aside, and goes on calling it.
-    for hook in [own, work.store.hook("pre-commit.legacy")?] {
+    let legacy = own.script.is_some().then(|| work.store.hook("pre-commit.legacy")).transpose()?;
+    for hook in [own].into_iter().chain(legacy) {
         let path = hook.path.display().to_string();
         let script = hook.script.filter(|_| !found.contains_key(&path));
         checks.extend(script.and_then(|script| uncommitted(&path, script)));

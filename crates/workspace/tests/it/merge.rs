@@ -14,6 +14,9 @@ fn two_sides_are_merged() {
     for (ours, theirs, way, expected, conflicts) in [
         (x, "sed -i s/5/y/ a", Mark, "sed -i 's/1/x/; s/5/y/' a", ""),
         (x, x, Mark, x, ""),
+        (x, file, Mark, "sed -i s/1/x/ a; echo f > d", ""),
+        ("rm a", file, Mark, "rm a; echo f > d", ""),
+        (x, "chmod +x a", Mark, "sed -i s/1/x/ a; chmod +x a", ""),
         (x, "true", Mark, x, ""),
         ("true", y, Mark, y, ""),
         ("mv a c", y, Mark, "sed s/1/y/ a > c; rm a", ""),
