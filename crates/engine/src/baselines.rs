@@ -12,8 +12,11 @@ use crate::home::{self, Home};
 /// No key covers all of a machine, so what was found is believed for a while only.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The most that `gc` leaves.
+/// The most that a collection leaves.
 pub(crate) const MOST_BYTES: u64 = 64 << 20;
+
+/// Keeping a finding whose key begins with this, as one in 256 do, also collects the old ones.
+const COLLECTING: &str = "00";
 
 /// A folder of findings, each named by the hash of all that it depends on.
 pub(crate) struct Baselines(PathBuf);
@@ -32,6 +35,9 @@ impl Baselines {
         // What is not kept is only found again.
         if home::make_private(&self.0).is_ok() {
             let _ = home::replace(&self.0.join(key.as_str()), found);
+        }
+        if key.as_str().starts_with(COLLECTING) {
+            self.collect(MOST_BYTES);
         }
     }
 
@@ -62,4 +68,21 @@ pub(crate) fn installations(search_path: &str) -> Vec<Option<SystemTime>> {
     let places = search_path.split(':').filter(|dir| dir.starts_with('/'));
     let changed = |place| Path::new(place).metadata().and_then(|file| file.modified()).ok();
     places.chain(["/proc/self/exe"]).map(changed).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_has_lapsed_goes_without_a_gc() {
+        let folder = tempfile::tempdir().unwrap();
+        let (baselines, lapsed) = (Baselines(folder.path().to_owned()), folder.path().join("old"));
+        fs::File::create(&lapsed).unwrap().set_modified(SystemTime::now() - LIFETIME).unwrap();
+        let mut keys = (0..).map(|number| Digest::of(format!("{number}")));
+        let key = keys.find(|key| key.as_str().starts_with(COLLECTING)).unwrap();
+        baselines.keep(&key, b"found");
+        assert!(!lapsed.exists());
+        assert_eq!(baselines.recall(&key).unwrap(), b"found");
+    }
 }

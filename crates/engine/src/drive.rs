@@ -36,6 +36,8 @@ pub struct Driver {
     pub(crate) gateway: Gateway,
     pub(crate) masker: Arc<Masker>,
     pub(crate) notify: Option<String>,
+    /// Whether its record says that it is meant for a fleet, or is on one.
+    pub(crate) is_for_fleet: bool,
 }
 
 /// A run that came to rest with these warnings, or one that is still to be driven.

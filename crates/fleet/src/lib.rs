@@ -59,7 +59,7 @@ pub enum News<'a> {
 ///
 /// Dropping it leaves a fleet's run going.
 pub async fn carry(driver: Driver, attended: watch::Receiver<bool>) -> Result<Vec<String>> {
-    if !driver.is_for_fleet()? {
+    if !driver.is_for_fleet() {
         return driver.drive(attended).await;
     }
     let (fleet, run) = (Fleet::connect(driver.engine()).await?, driver.id().clone());

@@ -45,7 +45,7 @@ enum CtrlC {
 /// Drives a run to its rest in front of the user, and returns how it stands then.
 pub(crate) async fn drive(context: &Context, driver: Driver) -> Result<Summary> {
     let follower = context.engine.follow(driver.id())?;
-    let ctrl_c = if driver.is_for_fleet()? { CtrlC::Leaves } else { CtrlC::Stops };
+    let ctrl_c = if driver.is_for_fleet() { CtrlC::Leaves } else { CtrlC::Stops };
     View::new(context, follower).carry(|attended| carry(driver, attended), ctrl_c).await
 }
 

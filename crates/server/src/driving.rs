@@ -103,7 +103,7 @@ impl App {
         self.warn_of(&run, self.take_charge(&run).await).await;
         self.drivers.spawn(async move {
             let (_attend, attended) = watch::channel(true);
-            let is_for_fleet = driver.is_for_fleet().unwrap_or_default();
+            let is_for_fleet = driver.is_for_fleet();
             let mut driving = tokio::spawn(provost_fleet::carry(driver, attended));
             let outcome = match app.closing.run_until_cancelled(&mut driving).await {
                 Some(outcome) => outcome,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// What stays in Provost's home, by the start of its path. A `*` stands for one name.
@@ -48,8 +49,8 @@ impl Leftovers {
     /// Those of the user with this `PROVOST_HOME`, `TMPDIR` and repository.
     pub fn of(home: &Path, temporary: &Path, repository: &Path) -> Self {
         let mut left = Self::default();
-        let (setting, runs) = (format!("PROVOST_HOME={}", home.display()), home.join("runs"));
-        let runs = runs.display().to_string();
+        let setting = format!("PROVOST_HOME={}", home.display());
+        let runs = format!("{}/runs/", within_its_file_system(home).display());
         for process in list(Path::new("/proc")) {
             let Some(id) = name(&process).parse().ok() else { continue };
             let (mounts, variables) = (read(&process, "mountinfo"), read(&process, "environ"));
@@ -99,6 +100,13 @@ impl Holdings {
         let children = others.filter(|other| read(other, "status").contains(&parent));
         Self { descriptors: open.collect(), children: children.count() }
     }
+}
+
+/// The end of `path` by which the source of a mount is listed.
+fn within_its_file_system(path: &Path) -> &Path {
+    let device = |dir: &Path| dir.metadata().ok().map(|found| found.dev());
+    let top = path.ancestors().take_while(|dir| device(dir) == device(path)).last();
+    top.and_then(|top| path.strip_prefix(top).ok()).unwrap_or(path)
 }
 
 fn list(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -10,7 +10,7 @@ use provost_core::id::{ModelName, RunId};
 use provost_core::mask::Blob;
 use provost_core::price::{Listing, Prices};
 use provost_core::spec::RunSpec;
-use provost_core::state::{Phase, RunState};
+use provost_core::state::Phase;
 use provost_core::{Doing, Error, Result};
 use provost_formats::settings::Settings;
 use tokio::sync::watch;
@@ -128,10 +128,8 @@ impl Driver {
     }
 
     /// Whether its run is to be submitted, and not driven here.
-    pub fn is_for_fleet(&self) -> Result<bool> {
-        let Self { engine, id, .. } = self;
-        let is_meant = |state: &RunState| state.spec.is_for_fleet || state.is_on_fleet();
-        Ok(engine.is_for_fleet || is_meant(engine.follow(id)?.state()))
+    pub fn is_for_fleet(&self) -> bool {
+        self.engine.is_for_fleet || self.is_for_fleet
     }
 }
 

@@ -99,7 +99,8 @@ impl Engine {
 
         let masker = Arc::new(self.masker(Some(&repository), &spec));
         self.check_masks(&spec, &masker)?;
-        if spec.is_for_fleet {
+        let is_for_fleet = spec.is_for_fleet;
+        if is_for_fleet {
             crate::fleet::customs::check_base(&store, &masker, &spec)?;
         }
         knowledge::check_patterns(&spec.knowledge, &masker)?;
@@ -115,7 +116,7 @@ impl Engine {
         folder.0 = None;
         std::fs::write(self.home.recorded_mark(&id), "").doing("mark the run's folder")?;
         let engine = Self { named: None, ..self.clone() };
-        Ok(Driver { engine, id, lock, store, gateway, masker, notify })
+        Ok(Driver { engine, id, lock, store, gateway, masker, notify, is_for_fleet })
     }
 }
 

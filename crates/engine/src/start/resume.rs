@@ -126,6 +126,7 @@ impl Engine {
         let spec = Arc::clone(&follower.state().spec);
         let model = model.or_else(|| recorded_model(follower.state()));
         watch::refuse(&spec, "resumed")?;
+        let is_for_fleet = spec.is_for_fleet || follower.state().is_on_fleet();
         if self.is_foreign(run) {
             let settings = Settings { model, ..self.users_settings()? };
             let driver = Driver {
@@ -136,6 +137,7 @@ impl Engine {
                 gateway: self.gateway(&settings)?,
                 masker: Arc::new(self.masker(None, &spec)),
                 notify: None,
+                is_for_fleet,
             };
             return Ok((driver, settings));
         }
@@ -154,6 +156,7 @@ impl Engine {
             gateway: self.gateway(&settings)?,
             masker: Arc::new(self.masker(Some(&repository), &spec)),
             notify: settings.notify.clone(),
+            is_for_fleet,
         };
         Ok((driver, settings))
     }

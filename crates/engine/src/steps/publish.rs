@@ -17,12 +17,20 @@ use provost_workspace::{Conflicts, Moved, Store};
 use super::sequel;
 use crate::fleet::cargo;
 use crate::leaks;
-use crate::run::Run;
+use crate::run::{Run, blocking};
 
 /// Writes the branch and its note, and records the end. A fault pauses the run, for another try.
 pub(crate) async fn publish(run: &Arc<Run>, status: RunStatus) -> Result<()> {
     let events = match write_branch(run, status).await {
-        Ok(()) => vec![Event::RunEnded { status }],
+        Ok(()) => {
+            // Nobody resumes an ended run, so a crash after the end would leave these for good.
+            // If it fails, the driver tries again and says so.
+            if !run.is_errand() {
+                let dir = run.engine.home.run_dir(&run.id);
+                drop(blocking(move || Store::free(&dir)).await);
+            }
+            vec![Event::RunEnded { status }]
+        }
         // A ledger that restarts is no fault of the run's, and the errand is tried again.
         Err(error) if run.is_errand() && run.engine.blames_ledger(&error) => return Err(error),
         Err(error) => {

@@ -107,7 +107,7 @@ pub(super) async fn drive(context: &Context, driver: Driver, detach: bool) -> Re
     let follower = context.engine.follow(&id)?;
     let (summary, has_plan) = (follower.summary(), follower.state().spec.planning.is_none());
     // A plan is made on this machine, so the new process submits a run that has none yet.
-    let lock = match has_plan && driver.is_for_fleet()? {
+    let lock = match has_plan && driver.is_for_fleet() {
         // The new process only follows it, to write its branch and to notify.
         true => {
             Fleet::connect(&context.engine).await?.submit(driver).await.map(|()| Stdio::null())?

@@ -2,6 +2,7 @@
 
 mod disk;
 mod gc;
+mod leaks;
 
 use std::fs;
 use std::sync::Arc;

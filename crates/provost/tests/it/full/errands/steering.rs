@@ -234,7 +234,7 @@ fn it_is_planned_on_the_submitting_machine_and_then_stays_bound_for_the_fleet() 
     crew.user.provost(&["answer", "last", "A"]).exits(0);
 
     let driver = engine.resume(&run, None).unwrap();
-    assert!(driver.is_for_fleet().unwrap());
+    assert!(driver.is_for_fleet());
     let ControlFlow::Continue(driver) = crew.wait(driver.plan_here(unattended)).unwrap() else {
         panic!("the plan was approved");
     };
