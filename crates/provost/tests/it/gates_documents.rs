@@ -52,6 +52,15 @@ fn prose_must_be_near_the_reference_and_easy_to_read() {
 }
 
 #[test]
+fn a_run_that_lacks_a_reference_says_so_as_it_starts() {
+    let write = ["run", "Explain", "--lane=Narrative", "--command=echo Turn the key. > guide.md"];
+    let warning = "work in lane Narrative will need your review";
+    crate::stage::owner(&[]).provost(&write).exits(1).says(warning);
+    let ran = crate::stage::owner(&[("reference.md", "Turn the key.")]).provost(&write).exits(0);
+    assert!(!ran.stderr.contains(warning), "{}", ran.stderr);
+}
+
+#[test]
 #[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn echo_cos_ranks_a_change_among_earlier_ones_and_binds_only_a_lane_that_lists_it() {
     let user = owner(&[(".provost/lanes/strict.yaml", "lane: Strict\nkpis: [echo_cos]\n")]);

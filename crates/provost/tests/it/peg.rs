@@ -101,6 +101,20 @@ fn a_draft_that_passes_is_exported_on_a_branch() {
 }
 
 #[test]
+fn a_connectors_model_drafts_unless_the_flag_names_one() {
+    let (named, flagged) = ("claude-haiku-4-5", "claude-opus-4-5");
+    for (flags, drafter) in
+        [(vec![], named), (vec!["--model", "anthropic/claude-opus-4-5"], flagged)]
+    {
+        let user = desk().with_model(writing(&["fine words"]));
+        let defaults = format!(r#""defaults": {{"model": "anthropic/{named}"}}, "method""#);
+        edit(&user, "API_Connectors.json", r#""method""#, &defaults);
+        run(&user, &flags, 0);
+        assert_eq!(user.server().requests()[0].model(), drafter);
+    }
+}
+
+#[test]
 fn a_draft_that_fails_is_followed_by_another_macro_that_is_told_why() {
     let user = desk().with_model(writing(&["fine, and guaranteed", "poor", "fine"]));
     run(&user, &["Write for #try_it"], 0);

@@ -154,6 +154,42 @@ fn a_provider_that_is_down_trips_its_breaker_and_later_tasks_avoid_it() {
 }
 
 #[test]
+fn a_usage_limit_moves_the_work_to_another_provider_at_once() {
+    let limit = Reply::error(429, "You have hit your usage limit").retry_after(86_400);
+    let mut user = owner(&[]).with_replies(vec![limit]);
+    let _openai = with_openai(&mut user);
+    let chain = json!({"fallback_chain": [{"provider": "openai", "model": "gpt-5"}]});
+    let file = user.file("broker.json", broker(chain));
+    let run = user.json(&["run", &goal("touch a"), "--attempts=1", "--broker", &file], 0);
+    assert_eq!(each(route(&run, 0), "model"), format!("{HAIKU} {GPT}"));
+    assert_eq!((user.server().requests().len(), user.events("run_paused").len()), (1, 0));
+}
+
+#[test]
+fn a_local_fallback_goes_first_only_where_the_broker_prefers_it() {
+    const LOCAL: &str = "local_llama/small";
+    for (prefers, choices, first) in
+        [(true, format!("{LOCAL} or {HAIKU}"), LOCAL), (false, HAIKU.to_owned(), HAIKU)]
+    {
+        let (user, local) = (owner(&[]).with_model(obey), Server::start(obey).unwrap());
+        user.configure(&format!(
+            "providers.local_llama = {{protocol = 'openai', base_url = '{}/v1'}}\n\
+             prices.{LOCAL:?} = {{input = 0, output = 0}}",
+            local.url()
+        ));
+        let more = json!({
+            "fallback_chain": [{"provider": "local_llama", "model": "small"}],
+            "cost_optimization": {"prefer_local": prefers},
+        });
+        let file = user.file("broker.json", broker(more));
+        let ran = user.provost(&["--json", "run", &goal("touch a"), "--broker", &file]).exits(0);
+        let run = ran.says(&format!("with {choices}, cap")).json();
+        assert_eq!(each(route(&run, 0), "model"), first);
+        assert_eq!(local.requests().is_empty(), !prefers);
+    }
+}
+
+#[test]
 fn a_brokers_lane_has_its_model_and_its_limits() {
     let lanes = json!({
         "lane_overrides": {"Code-Impl": {

@@ -4,6 +4,7 @@
 //! work. All else is read from those.
 
 mod clarify;
+mod consent;
 mod course;
 mod estimate;
 mod fields;

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-pub(crate) use self::order::Order;
+pub(crate) use self::order::{Manner, Order};
 use self::shapes::Status;
 use self::shapes::described::{NativeEstimate, NativeRun, NativeRuns};
 use crate::app::Shared;

@@ -12,6 +12,7 @@ use tokio::runtime::Handle;
 
 use crate::app::App;
 use crate::door::caller::Caller;
+use crate::door::once::Ticket;
 use crate::problem::{Problem, Reply};
 use crate::watching::Look;
 
@@ -111,15 +112,18 @@ impl App {
         Ok(self.go_on(&caller.name, run).await?)
     }
 
-    /// Leaves words for the agent of one task, or of all.
+    /// Leaves words for the agent of one task, or of all. A ticket does so only once.
     pub(crate) async fn tell(
         self: &Arc<Self>,
         caller: &Caller,
+        ticket: &Ticket,
         run: &RunId,
         task: Option<TaskId>,
         text: String,
     ) -> Reply<()> {
-        self.steer(caller, run, move |engine, run| engine.tell(run, task.as_ref(), &text)).await
+        let ticket = Some(ticket.0.clone());
+        self.steer(caller, run, move |it, run| it.tell_once(run, task.as_ref(), &text, ticket))
+            .await
     }
 
     /// Accepts work that needs review.

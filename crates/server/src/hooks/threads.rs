@@ -86,7 +86,7 @@ impl App {
             && let Some(look) = self.under_way(key.clone()).await?
             && look.state().id != run
         {
-            let deed = self.pass_on(&caller, &look, message.words).await?;
+            let deed = self.pass_on(&caller, ticket, &look, message.words).await?;
             return Ok(Dealt { deed, run: look.state().id.clone(), thread });
         }
 
@@ -117,7 +117,13 @@ impl App {
     }
 
     /// The key of an option, alone, answers the oldest question. Other words go to the agents.
-    async fn pass_on(self: &Arc<Self>, caller: &Caller, look: &Look, words: String) -> Reply<Deed> {
+    async fn pass_on(
+        self: &Arc<Self>,
+        caller: &Caller,
+        ticket: &Ticket,
+        look: &Look,
+        words: String,
+    ) -> Reply<Deed> {
         let run = &look.state().id;
         let is_key = |key: char| words.eq_ignore_ascii_case(&key.to_string());
         match &look.summary().question {
@@ -126,7 +132,7 @@ impl App {
                 self.answer(caller, run, Some(question.id), words, None).await?;
                 Ok(Deed::Answered)
             }
-            _ => self.tell(caller, run, None, words).await.map(|()| Deed::Told),
+            _ => self.tell(caller, ticket, run, None, words).await.map(|()| Deed::Told),
         }
     }
 }

@@ -12,6 +12,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::serve::Served;
+use crate::serve::plms::{submit, with_planner};
 use crate::stage::{Latch, goal, obey, owner, plan, statuses, task};
 use crate::user::{Running, User, shell, until};
 
@@ -139,6 +140,27 @@ fn the_server_submits_and_a_detached_run_is_paused_and_resumed() {
     until("the branch lands", || !user.repo.git(&["branch", "--list", branch]).is_empty());
     let page = served.get(path.trim_start_matches("/api")).is(200).text;
     assert!(page.contains("one") && page.to_lowercase().contains("worker"), "{page}");
+}
+
+#[test]
+fn a_detached_prd_is_planned_here_and_then_goes_to_the_fleet() {
+    let team = Team::of(with_planner(vec![submit()]));
+    let (user, _worker) = (&team.user, team.worker("one", &[]));
+    let prd = user.file("PRD.md", "# Greeting\n\nSay hello.\n");
+    let detach = ["run", "--file", &prd, "--fleet", "--detach"];
+    let is_done_by_the_worker = || {
+        let run = team.at_rest();
+        assert_eq!(user.delivered(&run, "seen.txt"), "hello");
+        assert_eq!(run["tasks"][0]["workers"], json!(["one"]));
+    };
+    user.provost(&[&detach[..], &["--yes"]].concat()).exits(0);
+    is_done_by_the_worker();
+
+    user.provost(&detach).exits(0);
+    assert_eq!(team.at_rest()["question"]["kind"], "plan");
+    user.provost(&["answer", "last", "A"]).exits(0);
+    user.provost(&["resume", "last", "--detach"]).exits(0);
+    is_done_by_the_worker();
 }
 
 #[test]

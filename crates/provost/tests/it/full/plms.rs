@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::serve::Served;
 use crate::serve::plms::{Project, ask, is_planner, number, submit, tasks, with_planner};
-use crate::stage::{Latch, each, held_at, obey, owner};
+use crate::stage::{Latch, each, held_at, obey, owner, task};
 use crate::user::{User, until};
 
 /// A server whose projects have their budget from the settings, unless they name one.
@@ -184,4 +184,47 @@ fn a_change_of_lane_is_listed_with_its_author() {
     let answered = &user.events("question_answered")[0];
     assert_eq!(moved["corrected_by"], answered["answer"]["by"]);
     assert_ne!(moved["corrected_at"], Value::Null);
+}
+
+#[test]
+fn the_terms_of_an_approval_bind_the_runs_after_it() {
+    let user = owner(&[]).with_model(|request| obey(request).usage(1000, 100));
+    let (served, none) = (serve(&user), &json!({}));
+    let plan = json!({"tasks": [task("a", "touch a", json!({}))]});
+    let project = Project::create(&served, &json!({"plan": plan, "attempts": 1}));
+    let start = || {
+        let started = project.post("/start", none, 200);
+        format!("/api/runs/{}", started["run_id"].as_str().unwrap())
+    };
+
+    // One run takes 2,200 tokens, so the second has room for one call.
+    let approved = project.post("/approve", &json!({"budget_tokens_max": 3000}), 200);
+    assert!(approved["warnings"].to_string().contains("is over `budget_tokens_max`"));
+    assert_eq!(served.at_rest(&start())["status"], "completed");
+    let path = start();
+    until("it asks", || !served.get(&path).json()["question"].is_null());
+    let asked = served.get(&path).json();
+    assert!(asked["question"]["text"].as_str().unwrap().contains("1100 of 800"), "{asked}");
+    assert_eq!(user.server().requests().len(), 3);
+    served.post(&format!("{path}/answer"), &json!({"key": "A"})).is(200);
+    assert_eq!(project.await_end()["status"], "completed");
+
+    for (limit, amount, reason) in [
+        ("budget_tokens_max", 1000.0, "it used up its approved tokens"),
+        ("budget_cost_usd_max", 0.0001, "it reached its cap"),
+    ] {
+        project.post("/approve", &json!({limit: amount, "breach_policy": "abort"}), 200);
+        let run = served.at_rest(&start());
+        assert_eq!((&run["status"], &run["stop_reason"]), (&json!("terminated"), &json!(reason)));
+    }
+
+    let kpis = json!([{"name": "files_changed", "threshold": 2}, {"name": "readability_grade"}]);
+    let quality = json!({"min_echo_cos": 0.5, "lane_gates": {"Code-Impl": {"kpis": kpis}}});
+    project.post("/approve", &json!({"budget_usd": 9, "quality_slo": quality}), 200);
+    let run = served.at_rest(&start());
+    let kpis = run["tasks"][0]["kpis"].as_array().unwrap().iter();
+    let failed = kpis.filter(|kpi| kpi["critical"] == true && kpi["pass"] == false);
+    assert_eq!(each(failed, "name"), "files_changed readability_grade echo_cos");
+    user.provost(&["verify", "last"]).exits(0);
+    user.provost(&["replay", "last"]).exits(0);
 }

@@ -215,3 +215,19 @@ fn a_one_line_task_takes_no_further_step_or_call() {
     assert_eq!(steps, "lock_scope baseline attempt gates deliver done");
     user.provost(&["report", "last"]).says("the scope is that of lane Code-Impl").says(DECLARATION);
 }
+
+#[test]
+fn the_test_that_an_item_names_has_to_pass() {
+    let suite = "echo 1..1; echo 'ok 1 - adds_up'\n";
+    let user = owner(&[SHOP, ("suite.sh", suite)]);
+    let run = |test: &str, more: &[&str]| {
+        let mut item = item("shop.py", "total", "replace");
+        item["test"] = test.into();
+        let file = plan(&user, &[json!({"id": "a", "goal": "Fix", "todo": [item]})]);
+        user.provost(&[&["run", "--plan", &file, "--command", FIX], more].concat())
+    };
+    run("adds_up", &["--test=sh suite.sh"]).exits(0);
+    user.provost(&["report", "last"]).says("It adds up. (test: adds_up)");
+    run("carries", &["--test=sh suite.sh"]).exits(1).says("carries did not run");
+    run("adds_up", &[]).exits(1).says("no command runs them");
+}

@@ -84,3 +84,18 @@ fn a_schema_reads_nothing_outside_itself() {
     let found = user.json(&["check", "desk"], 1);
     expect(&found["problems"], &[("schemas/tasks.schema.json:1", "must stay within the file")]);
 }
+
+#[test]
+fn what_only_pegs_own_program_obeys_is_named() {
+    let user = desk();
+    user.repo.write("desk/config/plugins.json", r#"{"plugins": {"enabled": true}}"#);
+    let github = r#""github_integration": {"enabled": true}, "ci""#;
+    edit(&user, "SessionConfig.json", r#""ci""#, github);
+    expect(
+        &user.json(&["check", "desk"], 0)["warnings"],
+        &[
+            ("SessionConfig.json:6", "`github_integration` has no effect"),
+            ("config/plugins.json:null", "under [plugins] in provost.toml"),
+        ],
+    );
+}

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Answer, Served};
-use crate::stage::owner;
+use crate::stage::{goal, held_at, owner};
 use crate::user::{User, until};
 
 fn order() -> Value {
@@ -63,6 +63,14 @@ impl Record for Claim {
     const KIND: &str = "idempotency";
 }
 
+/// Leaves what a crash does between a write's event and its stored reply.
+fn lose_the_reply(user: &User) {
+    let mut ledger = Ledger::open(&user.home().join("ledger.db")).unwrap();
+    let (key, mut claim) = ledger.records::<Claim>("").unwrap().remove(0);
+    claim.0["reply"].take();
+    ledger.revise(&key, |slot| Ok(slot.replace(claim))).unwrap();
+}
+
 #[test]
 fn a_start_that_the_server_died_on_is_never_doubled() {
     // A git that waits, once the run has its folder, for as long as a file is there.
@@ -94,15 +102,33 @@ fn a_start_that_the_server_died_on_is_never_doubled() {
     let path = start(&served, "one").is(201).header("location").to_owned();
     drop(served);
 
-    // What a crash leaves between the run's first event and the stored reply.
-    let mut ledger = Ledger::open(&user.home().join("ledger.db")).unwrap();
-    let (key, mut claim) = ledger.records::<Claim>("").unwrap().remove(0);
-    claim.0["reply"].take();
-    ledger.revise(&key, |slot| Ok(slot.replace(claim))).unwrap();
+    lose_the_reply(&user);
     let served = Served::by(&user);
     let again = start(&served, "one").is(201);
     assert_eq!((again.header("location"), again.header("idempotent-replay")), (&*path, "false"));
     assert_eq!(served.at_rest(&path)["status"], "completed");
     assert_eq!(runs(&user), 1);
     assert_eq!(fs::read_dir(user.home().join("runs")).unwrap().count(), 1);
+}
+
+#[test]
+fn words_that_the_server_died_on_are_told_once() {
+    let (user, latch) = held_at(0);
+    let running = user.spawn(&["run", &goal("touch a")]);
+    latch.await_arrivals(1);
+    let served = Served::by(&user);
+    let tell = |served: &Served, key| {
+        served.send(served.keyed("/api/runs/last/tell", key, &json!({"text": "Hurry"}))).is(200);
+    };
+    tell(&served, "one");
+    drop(served);
+    lose_the_reply(&user);
+
+    let served = Served::by(&user);
+    tell(&served, "one");
+    assert_eq!(user.events("told").len(), 1);
+    tell(&served, "two");
+    assert_eq!(user.events("told").len(), 2);
+    latch.open();
+    running.wait().exits(0);
 }

@@ -112,9 +112,9 @@ fn a_project_is_clarified_estimated_rehearsed_run_and_measured() {
     assert!(planning > 0.0);
     assert_near(number(&estimate["estimate"]["cap_usd"]), 50.0 - planning);
     let approved =
-        project.post("/approve", &json!({"budget_cost_usd_max": 20, "budget_tokens_max": 9}), 200);
+        project.post("/approve", &json!({"budget_cost_usd_max": 20, "breach_policy": "warn"}), 200);
     assert_eq!(approved["status"], "approved");
-    assert!(approved["warnings"].to_string().contains("`budget_tokens_max` is not enforced"));
+    assert!(approved["warnings"].to_string().contains("so a run pauses at a limit"));
 
     let simulated = project.post("/simulate?rehearsal_pct=0.01&write_sandbox=false", none, 200);
     let sampling = json!({"n_total": 2, "n_sample": 1, "actual_pct": 0.5, "requested_pct": 0.01,

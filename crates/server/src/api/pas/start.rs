@@ -1,14 +1,11 @@
 //! `POST /pas/v1/runs/start`
 
-use std::num::NonZeroU32;
-
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::{Extension, Json};
 use provost_core::cards::{Intake, Purpose, ShownPassport, run_id};
 use provost_core::id::Digest;
 use provost_core::money::Usd;
-use provost_core::spec::OnViolation;
 use provost_engine::{CardsJob, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +16,7 @@ use super::label::Label;
 use super::passport::{self, Passport};
 use super::status::RunState;
 use super::{as_text, name_of};
-use crate::api::runs::Order;
+use crate::api::runs::{Manner, Order};
 use crate::app::{App, Shared};
 use crate::door::caller::Caller;
 use crate::door::once::{REPLAY, Ticket};
@@ -72,27 +69,10 @@ pub(super) struct Terms {
     budget_caps: Option<BudgetCaps>,
     /// The name of a served repository; by default the first.
     repository: Option<String>,
-    /// Such as `anthropic/claude-sonnet-4-6`.
-    model: Option<String>,
-    /// `builtin`, or the name of a profile.
-    agent: Option<String>,
-    /// The shell line of a program to use as the agent.
-    command: Option<String>,
-    /// The shell line that runs the tests.
-    test: Option<String>,
     /// The branch to create.
     branch: Option<String>,
-    /// Tries per card.
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    attempts: Option<NonZeroU32>,
-    /// Cards side by side.
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    jobs: Option<NonZeroU32>,
-    /// A duration such as `45m`.
-    timeout: Option<String>,
-    /// What a blocked command, a secret or a protected file leads to.
-    #[schema(value_type = Option<String>, pattern = "^(ask|refuse|stop)$")]
-    on_violation: Option<OnViolation>,
+    #[serde(flatten)]
+    manner: Manner,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -242,16 +222,8 @@ impl Terms {
             task: Some("job cards".to_owned()),
             budget_usd: self.budget_caps.and_then(|caps| caps.budget_usd),
             repository: self.repository,
-            model: self.model,
-            agent: self.agent,
-            command: self.command,
-            test: self.test,
             branch: self.branch,
-            attempts: self.attempts,
-            jobs: self.jobs,
-            timeout: self.timeout,
-            on_violation: self.on_violation,
-            ..Order::default()
+            ..self.manner.into()
         };
         order.request(app)
     }

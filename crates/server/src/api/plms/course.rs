@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
+use provost_core::conditions::Conditions;
 use provost_core::id::{Digest, RunId};
 use provost_core::money::Usd;
 use provost_core::planning::Proposal;
@@ -181,6 +182,18 @@ impl Course {
         self.budget().map(|budget| budget - self.spent())
     }
 
+    /// What its next run is held to. The runs since its approval share the approved tokens.
+    fn conditions(&self) -> Conditions {
+        let approved = self.project.approval.as_ref().map(|approval| approval.at);
+        let states = self.runs.iter().map(|run| run.look.state());
+        let used = states
+            .filter(|run| Some(run.started) >= approved)
+            .flat_map(|run| [run.spend.tokens_in, run.spend.tokens_out]);
+        let whole = self.project.conditions.clone();
+        let most_tokens = whole.most_tokens.map(|most| used.fold(most, u64::saturating_sub));
+        Conditions { most_tokens, ..whole }
+    }
+
     /// Refuses while one of its runs has not ended.
     pub(super) fn check_idle(&self) -> Reply<()> {
         let Some(Run { link, .. }) = self.runs.iter().find(|run| !run.look.has_ended()) else {
@@ -224,6 +237,8 @@ impl Course {
             Ok(())
         })
         .await?;
+        let conditions = self.conditions();
+        let begin = async move |engine: Engine| begin(engine.holding_to(conditions)).await;
         let outcome = app.launch(&writer.caller, &ticket, begin).await;
         self.refresh().await?;
         if outcome.is_err() && self.run(&ticket.run_id()).is_none() {

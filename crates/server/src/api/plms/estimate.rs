@@ -8,10 +8,10 @@ use provost_core::estimate::{Amounts, Estimate};
 use provost_core::money::Usd;
 use provost_core::plan::{Plan, Size, Task};
 use provost_engine::project::{Itemized, lane_number};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::consent::Consent;
 use super::course::{Course, Status};
 use super::fields::{Funding, dollars, rounded};
 use super::project::{Approval, Stage};
@@ -75,24 +75,6 @@ struct Means {
     estimated_cost_usd: Option<f64>,
 }
 
-/// The terms of an approval.
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(default)]
-#[schema(as = PlmsConsent)]
-pub(super) struct Consent {
-    /// What the project may spend from now on. Without it, its budget stays.
-    #[serde(alias = "budget_usd")]
-    #[schema(value_type = Option<f64>, minimum = 0, maximum = 1_000_000)]
-    budget_cost_usd_max: Option<Usd>,
-    /// Held against the estimate only: the cap is on dollars.
-    budget_tokens_max: Option<f64>,
-    /// A run always does `pause`.
-    breach_policy: Option<String>,
-    /// Not enforced: the lanes' own gates decide.
-    #[schema(value_type = Option<Object>)]
-    quality_slo: Option<Map<String, Value>>,
-}
-
 #[derive(Serialize, ToSchema)]
 #[schema(as = PlmsApproved)]
 pub(super) struct Approved {
@@ -103,7 +85,7 @@ pub(super) struct Approved {
     budget_cost_usd_max: Option<f64>,
     /// The chance that the plan stays within it.
     chance_within_cap: Option<f64>,
-    /// Among them, each term that Provost does not enforce.
+    /// Among them, each term that binds nothing.
     warnings: Vec<String>,
 }
 
@@ -144,7 +126,7 @@ pub(super) async fn estimate_project(
     }))
 }
 
-/// Approve a project's plan in the token's name, and set what it may spend from now on
+/// Approve a project's plan in the token's name, and set its terms from now on
 #[utoipa::path(post, path = "/api/projects/{id}/approve", tag = "plms", params(ProjectId),
     request_body = Consent,
     responses((status = OK, description = "It is approved", body = Approved)))]
@@ -158,17 +140,23 @@ pub(super) async fn approve_project(
     course.refresh().await?;
     let Weighed { plan, itemized, mut warnings } = course.weigh(budget.or(course.left())).await?;
     course.check_idle()?;
+    let lanes = plan.tasks().iter().map(|task| task.lane.clone()).collect();
+    let conditions = consent.conditions(&lanes, &mut warnings)?;
+    let expected = itemized.averages.total.tokens.round() as u64;
+    if conditions.most_tokens.is_some_and(|most| expected > most) {
+        warnings.push(format!("the estimate of {expected} tokens is over `budget_tokens_max`"));
+    }
     let approval =
         Approval { by: writer.caller.name, at: Timestamp::now(), plan_sha256: plan.digest() };
     let stored = Some(approval.clone());
     course
         .revise(move |project| {
             (project.stage, project.approval) = (Stage::Approved, stored);
+            project.conditions = conditions;
             budget.into_iter().for_each(|budget| project.fund(budget));
             Ok(())
         })
         .await?;
-    warnings.extend(consent.unenforced(&itemized.averages.total));
     Ok(Json(Approved {
         project_id: course.id,
         status: course.status(),
@@ -177,25 +165,6 @@ pub(super) async fn approve_project(
         chance_within_cap: itemized.estimate.chance_within_cap,
         warnings,
     }))
-}
-
-impl Consent {
-    fn unenforced(&self, expected: &Amounts) -> impl Iterator<Item = String> {
-        let tokens = self.budget_tokens_max.map(|most| {
-            let (tokens, side) =
-                (expected.tokens, if expected.tokens > most { "over" } else { "within" });
-            format!(
-                "`budget_tokens_max` is not enforced, since the cap is on dollars; the estimate \
-                 of {tokens:.0} tokens is {side} it"
-            )
-        });
-        let policy = self.breach_policy.as_ref().filter(|it| !it.eq_ignore_ascii_case("pause"));
-        let policy = policy.map(|_| "`breach_policy` is not followed: at its cap a run pauses");
-        let quality = self.quality_slo.as_ref().filter(|slo| !slo.is_empty());
-        let quality =
-            quality.map(|_| "`quality_slo` is not enforced: each lane's own gates decide");
-        tokens.into_iter().chain(policy.into_iter().chain(quality).map(str::to_owned))
-    }
 }
 
 impl Node {

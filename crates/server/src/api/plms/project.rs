@@ -1,20 +1,19 @@
 //! What is stored of a project.
 
 use std::collections::VecDeque;
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use provost_core::Result;
+use provost_core::conditions::Conditions;
 use provost_core::id::{Digest, RunId};
 use provost_core::money::Usd;
-use provost_core::spec::OnViolation;
 use provost_ledger::{Ledger, Record};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::api::runs::Order;
+use crate::api::runs::{Manner, Order};
 
 /// How many projects are kept. The oldest makes room, and its runs stay.
 pub(super) const MOST_PROJECTS: u32 = 10_000;
@@ -34,6 +33,9 @@ pub(super) struct Project {
     /// What its charged runs may spend together. Without it, the settings' cap of a run holds.
     pub(super) budget_usd: Option<Usd>,
     pub(super) approval: Option<Approval>,
+    /// What that approval demands of the runs after it.
+    #[serde(default, skip_serializing_if = "Conditions::is_empty")]
+    pub(super) conditions: Conditions,
     /// Oldest first. One is listed before it starts, and so may never have come about.
     pub(super) runs: Vec<Link>,
 }
@@ -59,31 +61,14 @@ pub(super) struct Brief {
 #[serde(default)]
 #[schema(as = PlmsTerms)]
 pub(super) struct Terms {
-    /// Such as `anthropic/claude-sonnet-4-6`. It plans, too.
-    model: Option<String>,
-    /// `builtin`, or the name of a profile.
-    agent: Option<String>,
-    /// The shell line of a program to use as the agent.
-    command: Option<String>,
-    /// The shell line that runs the tests.
-    test: Option<String>,
+    #[serde(flatten)]
+    manner: Manner,
     /// The lane of all tasks, or in a given plan of those that name none.
     lane: Option<String>,
     /// Globs of the only paths that may change.
     scope: Vec<String>,
     /// The revision to start from.
     pub(super) base: Option<String>,
-    /// Tries per task.
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    attempts: Option<NonZeroU32>,
-    /// Tasks side by side.
-    #[schema(value_type = Option<u32>, minimum = 1)]
-    jobs: Option<NonZeroU32>,
-    /// A duration such as `45m`.
-    timeout: Option<String>,
-    /// What a blocked command, a secret or a protected file leads to.
-    #[schema(value_type = Option<String>, pattern = "^(ask|refuse|stop)$")]
-    on_violation: Option<OnViolation>,
 }
 
 /// The furthest step that a project has been taken to.
@@ -179,18 +164,10 @@ impl Project {
         Order {
             repository: Some(self.repository.to_string_lossy().into_owned()),
             budget_usd,
-            model: terms.model,
-            agent: terms.agent,
-            command: terms.command,
-            test: terms.test,
             lane: terms.lane,
             scope: terms.scope,
             base: terms.base,
-            attempts: terms.attempts,
-            jobs: terms.jobs,
-            timeout: terms.timeout,
-            on_violation: terms.on_violation,
-            ..Order::default()
+            ..terms.manner.into()
         }
     }
 }

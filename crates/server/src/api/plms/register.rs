@@ -135,6 +135,7 @@ pub(super) async fn create_project(
         stage: Stage::Ideation,
         budget_usd: new.budget_usd,
         approval: None,
+        conditions: Default::default(),
         runs: Vec::new(),
     };
     let project = app.blocking(move |app| without_secrets(app, project)).await?;

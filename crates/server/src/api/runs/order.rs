@@ -14,7 +14,7 @@ use provost_core::{Error, Result};
 use provost_engine::{AfterPlanning, EstimateOptions, Initiative, Job, Request, Words};
 use provost_formats::Source;
 use provost_formats::settings::{Settings, parse_duration};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -71,6 +71,39 @@ pub(crate) struct Order {
     pub(crate) on_violation: Option<OnViolation>,
     /// Whether a PRD's plan starts without a question for its approval.
     pub(crate) yes: bool,
+}
+
+/// The options of an order that say how its work is done, for bodies that have only those.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub(crate) struct Manner {
+    /// Such as `anthropic/claude-sonnet-4-6`.
+    model: Option<String>,
+    /// `builtin`, or the name of a profile.
+    agent: Option<String>,
+    /// The shell line of a program to use as the agent.
+    command: Option<String>,
+    /// The shell line that runs the tests.
+    test: Option<String>,
+    /// Tries per task.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    attempts: Option<NonZeroU32>,
+    /// Tasks side by side.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    jobs: Option<NonZeroU32>,
+    /// A duration such as `45m`.
+    timeout: Option<String>,
+    /// What a blocked command, a secret or a protected file leads to.
+    #[schema(value_type = Option<String>, pattern = "^(ask|refuse|stop)$")]
+    on_violation: Option<OnViolation>,
+}
+
+impl From<Manner> for Order {
+    fn from(manner: Manner) -> Self {
+        let Manner { model, agent, command, test, attempts, jobs, timeout, on_violation } = manner;
+        let usual = Self::default();
+        Self { model, agent, command, test, attempts, jobs, timeout, on_violation, ..usual }
+    }
 }
 
 impl Order {

@@ -16,6 +16,7 @@ use super::shapes::described::NativeRun;
 use super::{RunName, status_of};
 use crate::app::Shared;
 use crate::door::caller::Caller;
+use crate::door::once::Ticket;
 use crate::extract::{Body, Path};
 use crate::problem::Reply;
 use crate::routes::Routes;
@@ -149,11 +150,12 @@ struct Telling {
 async fn tell_run(
     State(app): State<Shared>,
     Extension(caller): Extension<Caller>,
+    Extension(ticket): Extension<Ticket>,
     Path(RunName { run }): Path<RunName>,
     Body(Telling { text, task_id }): Body<Telling>,
 ) -> Reply<Response> {
     let run = app.find(&run).await?;
-    app.tell(&caller, &run, task_id.map(TaskId::new), text).await?;
+    app.tell(&caller, &ticket, &run, task_id.map(TaskId::new), text).await?;
     status_of(&app, &run).await
 }
 

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use super::{Reader, View};
 use crate::app::Shared;
 use crate::door::caller::Caller;
+use crate::door::once::Ticket;
 use crate::extract::Path;
 use crate::pages::form::{Form, filled, parsed};
 use crate::pages::parts::{attempt_url, run_url, text};
@@ -45,6 +46,7 @@ pub(in crate::pages) struct Fields {
 pub(in crate::pages) async fn steer(
     State(app): State<Shared>,
     Extension(caller): Extension<Caller>,
+    Extension(ticket): Extension<Ticket>,
     Path((name, verb)): Path<(String, Verb)>,
     Form(fields): Form<Fields>,
 ) -> Reply<Redirect> {
@@ -66,8 +68,8 @@ pub(in crate::pages) async fn steer(
             app.stop(by, run, words.unwrap_or_else(|| format!("stopped by {}", by.name))).await
         }
         Verb::Tell => {
-            app.tell(by, run, filled(&fields.task).map(TaskId::new), words.unwrap_or_default())
-                .await
+            let task = filled(&fields.task).map(TaskId::new);
+            app.tell(by, &ticket, run, task, words.unwrap_or_default()).await
         }
         Verb::Accept => app.accept(by, run, words.unwrap_or_default()).await,
     }?;

@@ -61,6 +61,7 @@ fn a_branch_lands_at_the_next_look_and_only_once() {
     // Another machine can read all of it, and writes nothing unless it is asked to.
     let clone = Repo::new();
     teammate(&crew, &clone, &["verify", id]).exits(0).says("began on another machine");
+    teammate(&crew, &clone, &["status", id]).exits(0).says(&format!("provost land {id}"));
     teammate(&crew, &clone, &["diff", id, "--task", "task"]).exits(0).says("+++ b/where");
     teammate(&crew, &clone, &["gc", "--forget", id]).exits(2).says("only the ledger has the work");
     clone.write("other", "project");
@@ -74,6 +75,7 @@ fn a_branch_lands_at_the_next_look_and_only_once() {
 
     let summary = crew.status();
     assert_eq!(summary["commit"], landed["commit"]);
+    assert!(!user.provost(&["status", id]).stdout.contains("provost land"));
     assert_eq!(user.delivered(&summary, "where"), user.repo.path().to_str().unwrap());
     let author = user.repo.git(&["log", "-1", "--format=%an <%ae>", &branch]);
     assert_eq!(author, "Ada Tester <ada@example.com>");
