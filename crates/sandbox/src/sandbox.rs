@@ -3,6 +3,7 @@
 mod attached;
 mod forwards;
 mod online;
+mod project;
 mod services;
 
 use std::collections::BTreeMap;
@@ -36,9 +37,6 @@ use crate::link::Link;
 use crate::plan::Plan;
 use crate::wire::{self, Greeting, JobId, Launch};
 use crate::{Captured, Command, Finished, Host, init};
-
-/// Folders of the workspace that lead `PATH` while they exist.
-const PROJECT_PROGRAMS: [&str; 3] = [".venv/bin", "venv/bin", "node_modules/.bin"];
 
 /// The listeners that a [`Host`] asks for, each with its port.
 type Ports = Vec<(u16, TcpListener)>;
@@ -227,12 +225,8 @@ impl Sandbox {
         let mut env = self.host_env.clone();
         // `PATH` cannot spell a colon, but commands start in the workspace.
         let root = self.root.to_str().filter(|root| !root.contains(':')).unwrap_or(".");
-        let path = PROJECT_PROGRAMS
-            .iter()
-            .filter(|folder| statat(&self.workspace, **folder, AtFlags::SYMLINK_NOFOLLOW).is_ok())
-            .map(|folder| format!("{root}/{folder}"))
-            .chain(env.remove("PATH"));
-        env.insert("PATH".to_owned(), path.collect::<Vec<_>>().join(":"));
+        let has = |path: &str| statat(&self.workspace, path, AtFlags::SYMLINK_NOFOLLOW).is_ok();
+        project::adapt(&mut env, root, has);
         env.extend(self.spec_env.iter().cloned().chain(command.env));
         Ok(Launch {
             argv,
