@@ -206,9 +206,16 @@ impl Providers {
         }
         let or_named = || self.examples().map(|it| format!("; or give --model {it}"));
         let provider = name.and_then(Provider::named).ok_or_else(|| {
+            let family = |name: &str| name.split('-').next().map(str::to_owned);
+            let guess = PROVIDERS.iter().find_map(|it| {
+                let (_, usual) = it.default_model.split_once('/')?;
+                (family(usual) == family(model.as_str()))
+                    .then(|| format!("did you mean `{}/{model}`?\n  ", it.name))
+            });
+            let guess = guess.unwrap_or_default();
             Error::input(format!("`{model}` does not name a known provider and a model")).hint(
                 format!(
-                    "write anthropic/MODEL, openai/MODEL or google/MODEL{}\n  \
+                    "{guess}write anthropic/MODEL, openai/MODEL or google/MODEL{}\n  \
                      for any other server that speaks OpenAI's protocol, set OPENAI_BASE_URL and \
                      write openai/MODEL\n  \
                      a cloud or a company's gateway needs a [providers.NAME] table in config.toml, \

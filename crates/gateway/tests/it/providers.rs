@@ -58,6 +58,7 @@ fn a_faulty_setting_or_model_is_named() {
     for (model, hint) in [
         (SONNET, "set ANTHROPIC_API_KEY"),
         ("gpt-5", "write anthropic/MODEL"),
+        ("claude-opus-4-1", "did you mean `anthropic/claude-opus-4-1`?"),
         ("openai/", "write anthropic/MODEL"),
         ("ollama/qwen3", "set OPENAI_BASE_URL"),
     ] {
