@@ -1,14 +1,14 @@
 //! The suites of a monorepo, and which of them a change reaches.
 
 mod batch;
+mod line;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::batch::{
-    Batch, Marker, Part, Role, describe, quote, quote_if_odd, split_label, unlabel,
-};
+pub use self::batch::{Batch, Marker, Part, Role, quote, quote_if_odd, split_label, unlabel};
+pub use self::line::{all_of, describe, with_failures_planted};
 use crate::scope::Scope;
 
 /// All must fit into one shell line, which the kernel takes up to 128 KiB.

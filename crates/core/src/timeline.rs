@@ -24,7 +24,7 @@ use crate::budget::Receipt;
 use crate::event::{Entry, Event};
 use crate::id::TaskId;
 use crate::kpi::Kpi;
-use crate::spec::Agent;
+use crate::spec::{Agent, RunSpec};
 
 /// One item of a timeline.
 #[derive(Debug, Clone, PartialEq)]
@@ -113,6 +113,17 @@ struct Thread {
 type Told = Vec<(Stamp, What)>;
 
 impl Timeline {
+    /// The fold for a run whose start has gone by.
+    pub fn of(spec: &RunSpec) -> Self {
+        let has_own_program = !matches!(spec.agent, Agent::Builtin { .. });
+        Self { has_own_program, test: spec.test.clone(), ..Self::default() }
+    }
+
+    /// The command that began with `entry`, which was the last to be pushed.
+    pub fn begun_with(&self, entry: &Entry) -> Option<&str> {
+        self.threads.get(&entry.task_id)?.processes.begun_at(entry.seq)
+    }
+
     /// Whether [`push`](Self::push) needs the words in this entry's blob.
     pub fn wants_words(&self, entry: &Entry) -> bool {
         match entry.event {
@@ -136,8 +147,7 @@ impl Timeline {
     pub fn push(&mut self, entry: &Entry, words: Option<Words>) -> Vec<Moment> {
         let mut moments = match &entry.event {
             Event::RunStarted { spec, .. } => {
-                self.has_own_program = !matches!(spec.agent, Agent::Builtin { .. });
-                self.test.clone_from(&spec.test);
+                *self = Self::of(spec);
                 Vec::new()
             }
             Event::RunPaused { .. } | Event::RunResumed { .. } | Event::RunEnded { .. } => {

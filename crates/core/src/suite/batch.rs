@@ -176,21 +176,6 @@ pub fn unlabel(test: &str) -> (&str, &str) {
     labelled.unwrap_or(("", test))
 }
 
-/// A test command in a few words: a plain line as it is, and a batch by its suites or builds.
-pub fn describe(line: &str) -> String {
-    const MOST_SHOWN: usize = 30;
-    let Some(batch) = Batch::parse(line) else { return line.to_owned() };
-    let word = |part: &Part| format!("{} {}", part.label(), part.command);
-    let role = if batch.suites().next().is_some() { Role::Suite } else { Role::Build };
-    let parts = || batch.parts.iter().filter(|part| part.role == role);
-    let mut words: Vec<_> = parts().take(MOST_SHOWN).map(word).collect();
-    words.extend(match parts().count() - words.len() {
-        0 => None,
-        more => Some(format!("and {more} more")),
-    });
-    words.join(", ")
-}
-
 /// `text` as one word of a shell line.
 pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))

@@ -147,6 +147,11 @@ impl Processes {
         true
     }
 
+    /// The line of the command that began with event `seq`, if it goes on and is no chore.
+    pub(super) fn begun_at(&self, seq: u64) -> Option<&str> {
+        self.open.get(&seq).filter(|open| !open.is_chore).map(|open| open.command.line.as_str())
+    }
+
     fn command_of(&mut self, pid: Option<u32>) -> Option<&mut Command> {
         let open = match self.alive.get(&pid?) {
             Some(process) => self.open.get_mut(&process.role.command()?),

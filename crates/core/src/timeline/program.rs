@@ -94,9 +94,11 @@ impl Program {
         stem(&self.name) || self.script().is_some_and(stem)
     }
 
-    /// Whether it only looks at the machine.
+    /// Whether it only looks at the machine. Claude Code tries a bare `rm -f` before each command.
     pub(super) fn is_probe(&self) -> bool {
-        self.is_among(PROBES) || (self.name == "command" && self.has_arg(&["-v"]))
+        self.is_among(PROBES)
+            || (self.name == "command" && self.has_arg(&["-v"]))
+            || (self.name == "rm" && self.args == ["-f"])
     }
 
     fn has_arg(&self, among: &[&str]) -> bool {

@@ -110,3 +110,24 @@ fn a_script_is_judged_by_its_own_name_and_a_false_name_does_not_help() {
     );
     check("ls push", Some("git"), None, Judged, Err("`git` is denied in lane l (l.yaml:5)"));
 }
+
+#[test]
+fn the_default_lane_allows_what_agents_run_in_ordinary_work() {
+    let lane = lane::builtin(Limits::default()).unwrap();
+    let (agent, task) = ("builtin".to_owned(), TaskId::new("t"));
+    let party = Party { agent, task, root: "/repo".into(), exempt: Exempt::default() };
+    let rules = Rulebook::new(&lane, &[], party);
+    let allows = |line: &str| {
+        let argv: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        let (exe, cwd) = (format!("/usr/bin/{}", argv[0]), "/repo".to_owned());
+        let exec = Exec { pid: 2, ppid: 1, exe, script: None, argv, cwd };
+        rules.judge_exec(&exec, Judged).0.is_none_or(|judgement| judgement.allows())
+    };
+    let lines = "lsof -i :8000, ss -ltn, fdfind test, openssl rand -hex 8, pipenv run pytest, \
+        staticcheck ./..., gotestsum, task test, bunx vitest, turbo run test, \
+        wget -qO- http://localhost:8000/";
+    for line in lines.split(", ") {
+        assert!(allows(line), "{line}");
+    }
+    assert!(!allows("wget https://a.invalid/") && !allows("sudo ls"));
+}

@@ -159,3 +159,12 @@ fn what_a_command_holds_is_bounded_however_much_it_does() {
     assert_eq!((*started, files.changed.len() as u64 + files.more), (2000, 2000));
     assert!(programs.len() + failures.len() + files.changed.len() < 100);
 }
+
+#[test]
+fn a_bare_rm_is_not_counted_among_the_programs_of_a_command() {
+    let counted = |rm: &[&str]| {
+        let line = exec(2, 1, &["bash", "-c", "ls | head"]);
+        commands([line, exec(3, 2, rm), exec(4, 2, &["ls"])]).remove(0).started
+    };
+    assert_eq!([counted(&["rm", "-f"]), counted(&["rm", "-f", "a"])], [1, 2]);
+}

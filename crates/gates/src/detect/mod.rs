@@ -6,7 +6,7 @@ mod packages;
 mod python;
 mod tree;
 
-use provost_core::suite::{Batch, MOST_SUITES, Suite};
+use provost_core::suite::{Batch, MOST_SUITES, Suite, all_of};
 
 use self::tree::{ReadAll, Texts, Tree};
 
@@ -69,15 +69,6 @@ pub fn environment() -> Vec<(String, String)> {
     ]
     .map(|(name, value)| (name.to_owned(), value.to_owned()))
     .into()
-}
-
-/// A line that runs all `commands`, and fails if any does.
-fn all_of(commands: &[String]) -> Option<String> {
-    match commands {
-        [] => None,
-        [only] => Some(only.clone()),
-        _ => Some(format!("s=0; {} || s=$?; exit $s", commands.join(" || s=$?; "))),
-    }
 }
 
 fn go(tree: &Tree) -> Option<String> {

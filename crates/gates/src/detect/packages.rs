@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use provost_core::suite::{Suite, is_in};
+use provost_core::suite::{Suite, all_of, is_in};
 
 use super::tree::Tree;
-use super::{all_of, cargo, go, make, node, python};
+use super::{cargo, go, make, node, python};
 use crate::scripts::joined;
 
 /// The files that make a folder a project.

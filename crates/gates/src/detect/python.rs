@@ -4,10 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use provost_core::suite::quote;
+use provost_core::suite::{all_of, quote};
 use serde_json::Value;
 
-use super::all_of;
 use super::packages::{Package, Toolchain};
 use super::tree::{Tree, entries, strings};
 

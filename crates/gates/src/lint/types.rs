@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use provost_core::Result;
 use provost_core::id::TreeId;
 use provost_core::kpi::Kpi;
-use provost_core::suite::{Batch, Marker, Part, Role, Suite};
+use provost_core::suite::{Batch, Marker, Part, Role, Suite, describe};
 
 use super::findings::{Finding, Report};
 use super::linters::Linter;
@@ -187,7 +187,7 @@ impl<'a> Check<'a> {
         let command = suite.typecheck.as_deref()?;
         let mut linter = Linter::running(&in_folder_of(suite, command));
         linter.name = match suite.name.as_str() {
-            "." => format!("`{command:.60}`"),
+            "." => format!("`{:.60}`", describe(command)),
             name => name.to_owned(),
         };
         Some(Self { suite, linter })

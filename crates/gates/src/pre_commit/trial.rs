@@ -115,7 +115,10 @@ impl Trial {
         );
         let mut reasons = self.lines().filter_map(|line| network.find(line));
         if reasons.any(|words| !is_quoted(words.as_str())) {
-            return Some("it needs the network".to_owned());
+            let fetches_hooks = self.output.contains("[INFO] Initializing environment for ")
+                || self.output.contains("[INFO] Installing environment for ");
+            let remedy = if fetches_hooks { "; run `pre-commit install-hooks` once" } else { "" };
+            return Some(format!("it needs the network{remedy}"));
         }
         let telling = self.lines().find(|line| {
             let words = tool.captures(line).and_then(|found| found.iter().skip(1).flatten().next());

@@ -133,6 +133,10 @@ fn a_check_that_cannot_judge_is_named_and_stops_no_work() {
     for (script, why) in [
         ("no-such-linter", "no-such-linter: not found"),
         ("echo 'curl: Could not resolve host: a.test'; exit 6", "it needs the network"),
+        (
+            "echo '[INFO] Initializing environment for a.'; echo Could not resolve host: a; exit 3",
+            "it needs the network; run `pre-commit install-hooks` once",
+        ),
         ("echo no terminal; exit 1", "fails without the change too: no terminal"),
     ] {
         let said = told(&Trial::on(&[(".husky/pre-commit", script)]), "kpis: []", &[CLEAN]);

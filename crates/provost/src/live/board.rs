@@ -12,6 +12,7 @@ use provost_core::question::Kind;
 use provost_core::runway::Runway;
 use provost_core::spec::Agent;
 use provost_core::state::{RunState, TaskState};
+use provost_core::timeline::{Actor, Timeline};
 use provost_engine::narrate::{Weight, describe};
 
 use crate::show::{self, FAINT, STRONG, paint};
@@ -26,6 +27,8 @@ pub(super) struct Board {
     drawn: usize,
     frame: usize,
     last_action: HashMap<TaskId, String>,
+    /// Tells the commands from all that they start. It begins with the first entry.
+    timeline: Option<Timeline>,
     /// Lines that wait to be printed above the live ones.
     pending: Vec<String>,
 }
@@ -33,15 +36,25 @@ pub(super) struct Board {
 impl Board {
     pub(super) fn new() -> Self {
         let term = Some(Term::stderr()).filter(|term| term.is_term() && !console::is_dumb());
-        Self { term, drawn: 0, frame: 0, last_action: HashMap::new(), pending: Vec::new() }
+        let (last_action, pending) = Default::default();
+        Self { term, drawn: 0, frame: 0, last_action, timeline: None, pending }
+    }
+
+    /// The command that begins with `entry` and whose it is, unless a tool call has told of it.
+    fn command(&mut self, entry: &Entry, state: &RunState) -> Option<(Actor, String)> {
+        let timeline = self.timeline.get_or_insert_with(|| Timeline::of(&state.spec));
+        timeline.push(entry, None);
+        let actor = timeline.actor(&entry.task_id);
+        let is_told = actor == Actor::Agent && matches!(state.spec.agent, Agent::Builtin { .. });
+        timeline.begun_with(entry).filter(|_| !is_told).map(|line| (actor, format!("$ {line}")))
     }
 
     /// Takes note of an entry, with the state after it.
     pub(super) fn take(&mut self, entry: &Entry, state: &RunState) {
         let (weight, mut words) = describe(&entry.event);
+        let command = self.command(entry, state);
         let task = entry.task_id.as_ref().and_then(|id| state.task(id.as_str()));
-        let is_agents_program = matches!(entry.event, Event::Activity(Activity::Exec { .. }))
-            && !matches!(state.spec.agent, Agent::Builtin { .. });
+        let mut is_tool = matches!(entry.event, Event::Activity(Activity::ToolCall { .. }));
         match (&entry.event, task) {
             (Event::Notice { text }, _) => return self.pending.push(show::note(text)),
             // Nobody was asked, so nobody has seen it yet.
@@ -61,12 +74,13 @@ impl Board {
             (Event::Activity(Activity::ToolCall { .. }), Some(task)) => {
                 self.last_action.insert(task.card.id.clone(), words.clone());
             }
-            (_, Some(task)) if is_agents_program => {
-                self.last_action.insert(task.card.id.clone(), words.clone());
+            (_, Some(task)) if let Some((actor, line)) = command => {
+                is_tool = actor == Actor::Agent && matches!(state.spec.agent, Agent::Profile(_));
+                self.last_action.insert(task.card.id.clone(), line.clone());
+                words = line;
             }
             _ => {}
         }
-        let is_tool = matches!(entry.event, Event::Activity(Activity::ToolCall { .. }));
         if weight == Weight::Milestone || (is_tool && self.term.is_none()) {
             let name = task
                 .filter(|_| state.tasks.len() > 1)

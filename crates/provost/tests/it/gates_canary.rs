@@ -165,3 +165,16 @@ fn what_the_base_hides_too_is_not_blamed_on_the_change() {
     gate(&base, REWRITTEN, NAMES).is_accepted("2 tests failed when made to, not proven for 1 more");
     gate(BASE, REWRITTEN, &format!("{STATUS} || true")).is_accepted("not proven");
 }
+
+#[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
+fn a_linter_before_the_tests_does_not_keep_them_from_being_proven() {
+    let test =
+        "require('node:test')('adds', () => {\n  require('node:assert').equal(1 + 1, 2)\n})\n";
+    // As strict as a formatter: it takes the file only as it is.
+    let linter = format!("#!/bin/sh\ntest $(wc -c <a.test.js) = {}\n", test.len());
+    let scripts = r#"{"scripts": {"lint": "xo", "test": "npm run lint && node --test"}}"#;
+    let base = [("package.json", scripts), ("a.test.js", test), ("bin/xo", &linter)];
+    gate(&base, &[("a.js", "exports.a = 1\n")], "chmod +x bin/xo; PATH=$PWD/bin:$PATH npm test")
+        .is_accepted("1 test failed when made to");
+}

@@ -97,6 +97,14 @@ fn the_task_stays_text_and_a_retry_hears_of_the_first_try() {
 }
 
 #[test]
+fn progress_shows_the_agents_commands_and_not_what_they_start() {
+    let user = user(&[]).with_replies(vec![Reply::text("sh -c 'touch done'; true")]);
+    let progress = user.provost(&[&RUN[..], &["Finish"]].concat()).exits(0).stderr;
+    let commands: Vec<_> = progress.lines().filter_map(|line| line.split_once("  $ ")).collect();
+    assert!(matches!(commands[..], [(_, "sh -c 'touch done'; true")]), "{progress}");
+}
+
+#[test]
 fn the_users_set_up_comes_along_without_credentials() {
     let lane = "lane: Strict\ncommands:\n  allow: [touch, python]\n";
     let user = user(&[(".provost/lanes/strict.yaml", lane)])

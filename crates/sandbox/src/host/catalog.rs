@@ -86,6 +86,8 @@ const CACHES: &[Place] = &[
     (None, "~/.npm/_cacache"),
     (Some("npm_config_cache"), "$cache/npm"),
     (None, "$data/pnpm/store"),
+    // The releases of pnpm itself that projects ask for by `packageManager`.
+    (None, "$data/pnpm/.tools"),
     (None, "$cache/pnpm"),
     (Some("YARN_CACHE_FOLDER"), "$cache/yarn"),
     (None, "~/.yarn/berry/cache"),

@@ -117,3 +117,19 @@ async fn the_users_venv_brings_its_interpreter_but_one_in_the_checkout_does_not(
     site.write(layout.lower.join("node_modules/.bin/jest"), "#!/bin/sh\necho jest");
     assert_eq!(sh(&site.start().await, "python3; jest; ls ~").await, "mine\njest\nbuilt\nrepo");
 }
+
+#[tokio::test]
+async fn package_managers_use_what_is_installed() {
+    let site = Site::new();
+    site.write("home/.local/share/pnpm/.tools/pnpm/10.0.0/bin/pnpm", "warm");
+    let syncs = "echo ${UV_NO_SYNC-syncs}";
+    let cases = [
+        ("cat ~/.local/share/pnpm/.tools/pnpm/*/bin/pnpm", "warm"),
+        (syncs, "syncs"),
+        ("mkdir .venv", ""),
+        (syncs, "1"),
+        ("touch Cargo.toml", ""),
+        (syncs, "syncs"),
+    ];
+    check(&site.start().await, &cases).await;
+}
