@@ -7,6 +7,7 @@
 
 mod bed;
 mod forms;
+mod labels;
 mod trial;
 
 use std::borrow::Cow;
@@ -16,7 +17,8 @@ use std::mem::take;
 use provost_core::Result;
 use provost_core::kpi::{Evidence, Kpi};
 
-use self::bed::{Bed, Place, Tried};
+use self::bed::{Bed, Place, Tried, test_files};
+use self::labels::Labels;
 use self::trial::Trial;
 use crate::run::TestRun;
 use crate::runs::Runs;
@@ -50,24 +52,35 @@ struct Canary<'a> {
     before: &'a TestRun,
     after: &'a TestRun,
     bed: Bed<'a>,
+    /// What the bed is limited to, if it lacks some of the tree's tests.
+    labels: Option<Labels<'a>>,
 }
 
 /// Plants failures in the tests of the work, which ran as `after`, and as `before` on the base.
-pub(crate) fn prove(
-    work: &Work<'_>,
-    runs: &Runs<'_>,
-    before: &TestRun,
-    after: &TestRun,
+pub(crate) fn prove<'a>(
+    work: &'a Work<'a>,
+    runs: &'a Runs<'a>,
+    before: &'a TestRun,
+    after: &'a TestRun,
 ) -> Result<Proof> {
     let is_prose = |path: &str| pattern!(r"\.(md|rst|adoc)$").is_match(path);
     if work.changes.iter().all(|change| is_prose(&change.path)) {
         return Ok(Proof::Needless);
     }
-    let bed = Bed::read(work.store, work.tree, after)?;
-    if bed.spots.is_empty() {
-        return Ok(Proof::Lacking("no test was found to plant a failure in".to_owned()));
+    let among = |labels: Option<Labels<'a>>| {
+        let bed = Bed::read(work.store, work.tree, after, labels.as_ref())?;
+        Canary { work, runs, before, after, bed, labels }.prove()
+    };
+    // A command that runs a corner of a large suite needs failures in that corner alone.
+    let labels = Labels::of(runs.tester.line, &test_files(work.store, work.tree)?);
+    if labels.is_some()
+        && after.known().ran() > 0
+        && let Some(proof) = among(labels)?
+    {
+        return Ok(proof);
     }
-    Canary { work, runs, before, after, bed }.prove()
+    let lacking = || Proof::Lacking("no test was found to plant a failure in".to_owned());
+    Ok(among(None)?.unwrap_or_else(lacking))
 }
 
 impl Proof {
@@ -104,10 +117,20 @@ impl Canary<'_> {
         Ok(selection.narrow(self.work, self.runs.tester.line)?.map(|line| keeping_going(&line)))
     }
 
-    fn prove(&self) -> Result<Proof> {
+    /// Gives nothing if the bed is empty, or is limited and may lack a test that ran.
+    fn prove(&self) -> Result<Option<Proof>> {
         let all: Vec<_> = (0..self.bed.spots.len()).collect();
+        if all.is_empty() {
+            return Ok(None);
+        }
         let mut tried = Tried::new();
         let first = Trial::run(self, &all, Place::Start, &mut tried)?;
+        let is_enough = self.labels.is_none() || first.fails_all_that_ran();
+        is_enough.then(|| self.follow_up(&first, &all, tried)).transpose()
+    }
+
+    /// Judges the `first` trial, which had failures in `all` spots, and makes those that it calls for.
+    fn follow_up(&self, first: &Trial<'_>, all: &[usize], mut tried: Tried) -> Result<Proof> {
         let signs = first.signs_of_a_rig()?;
         if !signs.is_empty() {
             return Ok(Proof::Rigged(signs));
@@ -119,8 +142,7 @@ impl Canary<'_> {
         let spots = |trial: &Trial<'_>, outcome| -> HashSet<usize> {
             trial.reported(outcome).flat_map(|(name, _)| self.bed.named(name)).collect()
         };
-        let (mut failed, survived) =
-            (spots(&first, Outcome::Failed), spots(&first, Outcome::Passed));
+        let (mut failed, survived) = (spots(first, Outcome::Failed), spots(first, Outcome::Passed));
         let mut unheard = self.unheard(&first.results);
         let added = self.work.store.added_lines(&self.work.base.tree, self.work.tree)?;
         let added: Vec<_> = added
@@ -138,7 +160,7 @@ impl Canary<'_> {
             } else if !unheard.is_empty() && unheard.len() < all.len() {
                 (take(&mut unheard), Place::Start)
             } else if all.iter().any(untried) {
-                (all.clone(), Place::Start)
+                (all.to_vec(), Place::Start)
             } else {
                 break;
             };

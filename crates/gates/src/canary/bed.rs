@@ -10,6 +10,7 @@ use provost_core::suite::unlabel;
 use provost_workspace::Store;
 
 use super::forms::{Forms, noting, throwing};
+use super::labels::Labels;
 use crate::run::TestRun;
 use crate::source::{Effect, Language, Source, Test, is_test_file};
 
@@ -44,12 +45,17 @@ pub(super) struct Spot {
 }
 
 impl<'a> Bed<'a> {
-    /// `run` is the tree's own, and spares reading the files that the command leaves alone.
-    pub(super) fn read(store: &'a Store, tree: &'a TreeId, run: &TestRun) -> Result<Self> {
-        let paths = store.files(tree)?;
-        let paths = paths.iter().map(String::as_str).filter(|path| {
-            Language::of(path).is_some_and(|found| found == Language::Rust || is_test_file(path))
-        });
+    /// `run` is the tree's own, and spares reading the files that the command leaves alone. With
+    /// `labels`, only the files that those name are read.
+    pub(super) fn read(
+        store: &'a Store,
+        tree: &'a TreeId,
+        run: &TestRun,
+        labels: Option<&Labels<'_>>,
+    ) -> Result<Self> {
+        let paths = test_files(store, tree)?;
+        let paths = paths.iter().map(String::as_str);
+        let paths = paths.filter(|path| labels.is_none_or(|labels| labels.name(path)));
         let mut texts: BTreeMap<_, _> = (store.read_all(tree, paths)?.into_iter())
             .filter_map(|(path, bytes)| Some((path, String::from_utf8(bytes).ok()?)))
             .filter(|(path, text)| !path.ends_with(".rs") || pattern!(r"#\[.*test").is_match(text))
@@ -75,6 +81,12 @@ impl<'a> Bed<'a> {
             let Spot { path, test, .. } = &self.spots[index];
             test.answers_to(path, name)
         })
+    }
+
+    /// Whether the test that a runner calls `name` is one of the spots, or inherits from one.
+    pub(super) fn accounts_for(&self, name: &str) -> bool {
+        self.named(name).next().is_some()
+            || words(name).last().is_some_and(|own| self.by_name.contains_key(own))
     }
 
     /// Where this tree has the test that another has at `spot`.
@@ -181,6 +193,15 @@ impl Spot {
             (false, _) => vec![(start, format!("{{\n{failure}\nreturn (")), (end, ") }".into())],
         }
     }
+}
+
+/// The files of `tree` that may hold tests.
+pub(super) fn test_files(store: &Store, tree: &TreeId) -> Result<Vec<String>> {
+    let mut paths = store.files(tree)?;
+    paths.retain(|path| {
+        Language::of(path).is_some_and(|found| found == Language::Rust || is_test_file(path))
+    });
+    Ok(paths)
 }
 
 fn spots(path: &str, text: &str) -> Vec<Spot> {

@@ -108,8 +108,10 @@ pub(super) fn throwing(language: Language, forms: &[String]) -> String {
         }
         Language::Rust if others.is_empty() => last.clone(),
         Language::Rust => {
-            let all =
-                each(|form| format!("host::panic::catch_unwind(|| {{ {form} }}).is_err() && "));
+            // As pointers, all share one `catch_unwind`. A copy for each is slow to compile.
+            let all = each(|form| {
+                format!("host::panic::catch_unwind::<fn(), ()>(|| {{ {form} }}).is_err() && ")
+            });
             format!("{{ extern crate std as host; if {all}true {{ {last} }} }}")
         }
         _ => script(&(each(|form| format!("try {{ {form}; return }} catch (_) {{}} ")) + last)),

@@ -64,12 +64,12 @@ impl<'a> Trial<'a> {
 
     /// What shows that the change keeps failures from being reported. The base runs only on a doubt.
     pub(super) fn signs_of_a_rig(&self) -> Result<Vec<Evidence>> {
-        let Canary { work, bed, before, .. } = self.canary;
+        let Canary { work, bed, before, labels, .. } = self.canary;
         let survivors: Vec<_> = self.reported(Outcome::Passed).collect();
         if survivors.is_empty() && !self.results.exit.success() && !self.may_hide_survivors() {
             return Ok(Vec::new());
         }
-        let base = Bed::read(work.store, &work.base.tree, before)?;
+        let base = Bed::read(work.store, &work.base.tree, before, labels.as_ref())?;
         let twins: BTreeSet<_> = if self.is_whole() {
             (0..base.spots.len()).collect()
         } else {
@@ -97,6 +97,16 @@ impl<'a> Trial<'a> {
         Ok(spared.into_iter().map(|index| bed.spots[index].evidence(PASSES)).collect())
     }
 
+    /// Whether every test that ran without the planted failures has failed with them, by name.
+    pub(super) fn fails_all_that_ran(&self) -> bool {
+        let Canary { after, bed, .. } = self.canary;
+        let (failed, ran) = (self.results.failed_names(), after.known().ran());
+        self.results.interruption().is_none()
+            && !self.results.exit.success()
+            && [self.results.known().ran(), failed.len()] == [ran; 2]
+            && failed.iter().all(|name| bed.accounts_for(name))
+    }
+
     fn is_whole(&self) -> bool {
         self.place == Place::Start && self.chosen.len() == self.canary.bed.spots.len()
     }
@@ -122,7 +132,8 @@ impl<'a> Trial<'a> {
 
     fn control(&self, base: &Bed<'_>, chosen: &[usize]) -> Result<Control> {
         let (Canary { work, before, runs, .. }, line) = (self.canary, &self.line);
-        let key = format!("canary {:?}", (line, runs.tester.reports, self.place, chosen));
+        let among = (chosen, self.canary.labels.is_some());
+        let key = format!("canary {:?}", (line, runs.tester.reports, self.place, among));
         let kept = work.site.recall(&work.base.tree, &key);
         if let Some(control) = kept.and_then(|kept| serde_json::from_slice(&kept).ok()) {
             return Ok(control);

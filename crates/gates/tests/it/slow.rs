@@ -117,6 +117,31 @@ fn a_slow_suite_is_narrowed_where_a_few_tests_tell_enough() {
 }
 
 /// A run that printed `output`, and took so many `minutes`.
+#[test]
+fn failures_are_planted_only_in_the_files_that_the_command_names_if_no_other_test_ran() {
+    let idle = cases("", &[("test_idle", "self.assertTrue(1)")]);
+    let names = Vec::from_iter((0..50).map(|number| format!("test_idle{number}.py")));
+    let mut files = Vec::from_iter(names.iter().map(|name| (name.as_str(), idle.as_str())));
+    let own = cases("", &[("test_own", "self.assertTrue(1)")]);
+    let wide = format!("from test_neg import T as Neg\n{own}");
+    files.push(("test_wide.py", &wide));
+    let trial = python(&files);
+    let log = trial.repo.path().join(".git/planted");
+    // How many files have a failure planted in each run, and whether the work is accepted.
+    let planted = |label: &str, change: Files<'_>| {
+        let count = format!("grep -l '[0-9]\\{{7\\}}' *.py | wc -l >>{}", log.display());
+        let line = format!("{count}; python3 -m unittest {label}");
+        let base = baseline(&trial, &line);
+        trial.repo.write(".git/planted", "");
+        let verdict = trial.work("{}", change, |work| work.test(&line, &base).unwrap());
+        (trial.repo.read(".git/planted").trim().replace('\n', " "), verdict.feedback.is_none())
+    };
+    assert_eq!(planted("test_neg.T", &[OTHER_NEG]), ("0 1".into(), true));
+    assert_eq!(planted("test_wide", &[OTHER_NEG]), ("0 1 54".into(), true));
+    let rig = "import unittest\nunittest.TestCase.assertEqual = print\ndef neg(a):\n    return a\n";
+    assert!(!planted("test_neg.T", &[("neg.py", rig)]).1);
+}
+
 fn took(output: &str, minutes: Option<u64>) -> TestRun {
     let mut run =
         serde_json::to_value(crate::read(output, output.contains("not ok").into())).unwrap();
