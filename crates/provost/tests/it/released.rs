@@ -76,6 +76,14 @@ fn assert_opens(folder: &Path) {
     }
     user.provost(&["runs", "--all"]).says("paused");
     assert_verifies(&user, folder, &["--bundle", folder.join("bundle.tar").to_str().unwrap()]);
+
+    // A server shows only the projects of the repositories that it serves.
+    let here = user.repo.path().canonicalize().unwrap().display().to_string();
+    let moved = format!(
+        "UPDATE records SET body = json_set(body, '$.repository', '{here}') WHERE kind = 'project'"
+    );
+    let mut sqlite = user.program("sqlite3");
+    assert!(sqlite.arg(user.home().join("ledger.db")).arg(moved).status().unwrap().success());
     assert_eq!(Served::by(&user).get("/api/projects/1").is(200).json()["name"], "ISO weeks");
 }
 
