@@ -17,7 +17,7 @@ pub fn streams(input: &[u8]) {
     assert_eq!(sent.concat().trim_end(), text.trim_end(), "a client gets what was sent");
 
     let request = Fields::from_iter([("stream_options".into(), json!({"include_usage": true}))]);
-    for protocol in [&Messages as &dyn Protocol, &Chat, &Responses, &Gemini] {
+    for protocol in [&Messages as &dyn Protocol, &Chat, &Responses::Create, &Gemini] {
         let Some(first) = reply(protocol, &request, &sent) else { continue };
         let (usage, said) = (protocol.usage(&first), Said::of(&first));
         let replay = protocol.as_stream(&request, &first);
