@@ -20,6 +20,8 @@ use crate::Engine;
 
 const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 
+const OTHER_MANIFESTS: [&str; 4] = ["Cargo.toml", "go.mod", "pyproject.toml", "setup.py"];
+
 /// The programs whose releases decide what an install leaves.
 const TOOLS: [&str; 11] =
     ["bundle", "cargo", "go", "node", "npm", "pnpm", "poetry", "python3", "ruby", "uv", "yarn"];
@@ -158,9 +160,18 @@ impl Chooser<'_> {
             false => {
                 let says = |it: &Project| self.is_tested(it, base);
                 let is_open = project.dir.is_empty() && !base.projects.iter().any(says);
-                (is_open && !manager.only_fetches()).then_some(Need::Unknown)
+                let is_vain = manager.only_fetches() || self.is_idle_tooling(project, base);
+                (is_open && !is_vain).then_some(Need::Unknown)
             }
         })
+    }
+
+    /// Whether `project` is a bare `package.json` in a project of another language, with no
+    /// registry to install it from.
+    fn is_idle_tooling(&self, project: &Project, base: &Reading) -> bool {
+        project.manager == Manager::NpmUnlocked
+            && OTHER_MANIFESTS.iter().any(|name| base.manifests.text(name).is_some())
+            && !crate::egress::is_granted(self.spec, self.lane)
     }
 
     fn need_after_change(&self, project: &Project, here: &Reading) -> Result<Option<Need>> {

@@ -49,6 +49,16 @@ pub(crate) fn kpi<'a>(run: &'a Value, name: &str) -> Option<&'a Value> {
     run["tasks"][0]["kpis"].as_array().unwrap().iter().find(|kpi| kpi["name"] == name)
 }
 
+#[test]
+fn the_package_json_of_a_python_project_is_not_installed_without_a_registry() {
+    let user = owner(&[
+        ("package.json", r#"{"devDependencies": {"grunt": "1.6.1"}}"#),
+        ("pyproject.toml", "[project]\nname = 'site'\n"),
+    ]);
+    user.json(&["run", "Add a file", "--command", "touch new.txt", "--test", "true"], 0);
+    assert_eq!(started(&user, "npm install --no-package-lock"), 0);
+}
+
 /// Expects the token in no file of Provost's.
 #[track_caller]
 pub(crate) fn assert_token_is_not_stored(user: &User) {
