@@ -71,6 +71,7 @@ fn make(folder: &Path) {
     });
     let mut dump = user.program("sqlite3");
     dump.arg(user.home().join("ledger.db"));
+    dump.arg("UPDATE records SET body = json_replace(body, '$.by.host', 'localhost')");
     dump.args([
         ".dump",
         "SELECT printf('PRAGMA user_version = %d;', user_version) FROM pragma_user_version",
