@@ -9,9 +9,7 @@ use provost_core::id::TreeId;
 
 use crate::Store;
 use crate::disk::On;
-use crate::objects::{Entry, Objects};
-
-const PLAIN_FILE: u32 = 0o100644;
+use crate::objects::{Entry, Objects, PLAIN_FILE};
 
 impl Store {
     /// Those of `paths` that are regular files in `tree`, each with its contents.

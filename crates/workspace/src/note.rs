@@ -4,17 +4,20 @@
 //! its note. Here the ref only ever moves from the commit that the new one was built on.
 
 use std::fs::{self, File};
+use std::path::Path;
 
 use provost_core::id::CommitId;
 use provost_core::{Doing, Result};
 
-use crate::git::{self, Git};
-use crate::objects::Objects;
+use crate::git::Git;
+use crate::objects::{Entry, Objects, PLAIN_FILE};
 use crate::{Repository, Store, disk};
 
 const NOTES: &str = "refs/notes/provost";
 const MESSAGE: &str = "Add an attestation by Provost";
 const TRIES: u32 = 5;
+const MOST_IN_A_FOLDER: usize = 16;
+const FOLDER: u32 = 0o40000;
 
 impl Repository {
     /// Provost's note on `commit`.
@@ -30,14 +33,7 @@ impl Repository {
 
     /// A commit of notes: those of `parent`, and `blob` as the one on `commit`.
     fn with_note(&self, parent: Option<&str>, commit: &CommitId, blob: &str) -> Result<String> {
-        let listing = parent.map(|parent| self.git().args(["ls-tree", "-z", parent]).run());
-        let listing = listing.transpose()?.unwrap_or_default();
-        let (name, mut entries) = (format!("\t{commit}"), Vec::new());
-        for entry in git::records(&listing).filter(|entry| !entry.ends_with(name.as_bytes())) {
-            entries.extend([entry, b"\0"].concat());
-        }
-        entries.extend(format!("100644 blob {blob}{name}\0").bytes());
-        let tree = self.git().args(["mktree", "-z", "--missing"]).input(entries).line()?;
+        let tree = self.tree_with(parent, commit.as_str(), blob)?;
         let user = self.identity();
         let as_user = |git: Git, role| {
             git.env(&format!("GIT_{role}_NAME"), &user.name)
@@ -49,6 +45,29 @@ impl Repository {
             .args(["commit-tree", "--no-gpg-sign", "-m", MESSAGE, &tree])
             .args(parent.into_iter().flat_map(|parent| ["-p", parent]))
             .line()
+    }
+
+    /// The notes in `tree`, and `blob` under `name`. Once it is full, a note goes into the folder
+    /// that its name begins with, as git's own do. So no note writes a tree of all the others.
+    fn tree_with(&self, tree: Option<&str>, name: &str, blob: &str) -> Result<String> {
+        let mut entries = tree.map(|tree| self.ls_tree(&[tree])).transpose()?.unwrap_or_default();
+        entries.retain(|entry| entry.path != Path::new(name));
+        let (folder, rest) = name.split_at_checked(2).unwrap_or_default();
+        let old = entries.iter().position(|entry| entry.path == Path::new(folder));
+        let old = old.map(|at| entries.swap_remove(at).id);
+        let is_full = entries.iter().filter(|entry| entry.is_regular()).count() >= MOST_IN_A_FOLDER;
+        entries.push(if old.is_some() || is_full {
+            let id = self.tree_with(old.as_deref(), rest, blob)?;
+            Entry { path: folder.into(), mode: FOLDER, id }
+        } else {
+            Entry { path: name.into(), mode: PLAIN_FILE, id: blob.to_owned() }
+        });
+        let record = |Entry { path, mode, id }: &Entry| {
+            let kind = if *mode == FOLDER { "tree" } else { "blob" };
+            format!("{mode:o} {kind} {id}\t{}\0", path.display())
+        };
+        let records: String = entries.iter().map(record).collect();
+        self.git().args(["mktree", "-z", "--missing"]).input(records).line()
     }
 
     /// Removes git's lock on the notes, if a git that Provost started died holding it.

@@ -12,6 +12,9 @@ use crate::recent::{Recent, is_id};
 /// The latest listings of trees.
 pub(crate) type Listings = Recent<Arc<[Entry]>>;
 
+/// The mode of a file that is not a program.
+pub(crate) const PLAIN_FILE: u32 = 0o100644;
+
 /// How much is read into memory at once. A few megabytes in git can stand for any amount.
 const MOST_BYTES: u64 = 1 << 30;
 /// The same for the files that set a run up.

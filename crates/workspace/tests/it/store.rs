@@ -133,3 +133,18 @@ fn a_base_is_checked_before_any_work() {
     let store = Store::open(&partial, &run.dir.join("partial")).unwrap();
     assert!(store.check_base(&run.base).unwrap_err().message.contains("partial clone"));
 }
+
+#[test]
+fn notes_spread_over_folders_in_which_git_finds_and_provost_replaces_them() {
+    let run = Run::with(&[("a", "")]);
+    let commit = |number| run.repo.git(&["commit-tree", "HEAD^{tree}", "-m", &format!("{number}")]);
+    let commits = Vec::from_iter((0..18).map(commit).map(provost_core::id::CommitId::new));
+    commits.iter().for_each(|commit| run.store.publish_note(commit, "old").unwrap());
+    for commit in [&commits[0], &commits[17]] {
+        run.store.publish_note(commit, "new").unwrap();
+        assert_eq!(run.repo.git(&["notes", "--ref=provost", "show", commit.as_str()]), "new");
+    }
+    let paths = run.repo.git(&["ls-tree", "-r", "--name-only", "refs/notes/provost"]);
+    assert_eq!(paths.lines().count(), 18);
+    assert!(paths.lines().filter(|path| !path.contains('/')).count() <= 16, "{paths}");
+}
