@@ -8,6 +8,7 @@
 mod bed;
 mod forms;
 mod labels;
+mod static_checks;
 mod trial;
 
 use std::borrow::Cow;
@@ -16,6 +17,7 @@ use std::mem::take;
 
 use provost_core::Result;
 use provost_core::kpi::{Evidence, Kpi};
+use provost_core::suite::with_failures_planted;
 
 use self::bed::{Bed, Place, Tried, test_files};
 use self::labels::Labels;
@@ -257,7 +259,5 @@ fn keeping_going(line: &str) -> String {
         true => line.clone(),
         false => pattern!(r"\bcargo (test|nextest run)\b").replace_all(&line, "$0 --no-fail-fast"),
     };
-    format!(
-        "export RUST_BACKTRACE=0 PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --maxfail=0 --tb=line\"; {line}"
-    )
+    with_failures_planted(&line)
 }

@@ -11,6 +11,7 @@ use provost_workspace::Store;
 
 use super::forms::{Forms, noting, throwing};
 use super::labels::Labels;
+use super::static_checks;
 use crate::run::TestRun;
 use crate::source::{Effect, Language, Source, Test, is_test_file};
 
@@ -29,6 +30,8 @@ pub(super) struct Bed<'a> {
     store: &'a Store,
     tree: &'a TreeId,
     texts: BTreeMap<String, String>,
+    /// What every tree that is made from it has in place of its own files.
+    ground: BTreeMap<String, Vec<u8>>,
     /// By file, and from its top.
     pub(super) spots: Vec<Spot>,
     by_name: HashMap<String, Vec<usize>>,
@@ -67,7 +70,8 @@ impl<'a> Bed<'a> {
         for (index, spot) in spots.iter().enumerate() {
             by_name.entry(spot.name().to_owned()).or_default().push(index);
         }
-        Ok(Self { store, tree, texts, spots, by_name })
+        let ground = static_checks::left_out(store, tree, &store.files(tree)?)?;
+        Ok(Self { store, tree, texts, ground, spots, by_name })
     }
 
     /// The spots that a runner may mean by `name`.
@@ -112,7 +116,7 @@ impl<'a> Bed<'a> {
     ) -> Result<TreeId> {
         let [a, b] = [0, 1].map(|step| (self.marker() + step).to_string());
         let spots: Vec<_> = chosen.iter().map(|&index| &self.spots[index]).collect();
-        let mut files = BTreeMap::new();
+        let mut files = self.ground.clone();
         for spots in spots.chunk_by(|one, next| one.path == next.path) {
             let text = &self.texts[&spots[0].path];
             let mut insertions = Vec::new();
@@ -134,7 +138,7 @@ impl<'a> Bed<'a> {
     /// The tree in which the files of `chosen` cannot be loaded, in any language.
     pub(super) fn spoil(&self, chosen: impl Iterator<Item = usize>) -> Result<TreeId> {
         let files = chosen.map(|index| (self.spots[index].path.clone(), b")(\n".to_vec()));
-        self.store.with_files(self.tree, &files.collect())
+        self.store.with_files(self.tree, &self.ground.clone().into_iter().chain(files).collect())
     }
 }
 
