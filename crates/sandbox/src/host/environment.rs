@@ -34,8 +34,8 @@ const PASSED: &[&str] = &[
     "npm_config_registry",
 ];
 
+/// There is no `TERM`, as in CI. With `dumb`, Node's readline ignores keys that tests send it.
 const FIXED: &[(&str, &str)] = &[
-    ("TERM", "dumb"),
     ("PAGER", "cat"),
     ("GIT_TERMINAL_PROMPT", "0"),
     // Bytecode goes stale on an edit of the same size within one second.

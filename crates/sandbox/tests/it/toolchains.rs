@@ -21,6 +21,11 @@ async fn the_real_cargo_python_and_node_work() {
         ("cargo run -q", "1"),
         ("python3 -m venv --without-pip .venv; .venv/bin/python -c 'import ssl; print(2)'", "2"),
         ("npm test --silent", "3"),
+        (
+            "node -p \"l = readline.createInterface({input: new stream.PassThrough, terminal: true}); \
+             l.write('abc'); l.write(null, {name: 'left'}); l.cursor\"",
+            "2",
+        ),
         ("git init -q; git add src; git ls-files", "src/main.rs"),
     ];
     check(&site.start().await, &cases).await;
