@@ -17,7 +17,7 @@ type Hashes = BTreeMap<String, Digest>;
 pub(crate) fn diffs(input: &[u8]) {
     let input = String::from_utf8_lossy(input);
     let (before, second) = input.split_once("\n=====\n").unwrap_or(("", &input));
-    apply(before, second);
+    drop(apply(before, second));
 
     // A patch keeps the line ends and the encoding that a file has, whatever it says of them.
     if before != second && !input.contains(['\r', '\0', '\u{feff}']) && !input.contains("[REDACT") {
