@@ -31,7 +31,7 @@ thread_local! {
 /// What a file defines, binds and calls. Text that does not parse gives what can be read of it.
 pub fn facts(language: Language, text: &str) -> Facts {
     match language {
-        Language::Python => parsed(tree_sitter_python::LANGUAGE, text, python::walk),
+        Language::Python => python::facts(text),
         Language::Java => parsed(tree_sitter_java::LANGUAGE, text, java::walk),
         Language::C | Language::Cpp => c::facts(language, text),
         Language::Rust => parsed(tree_sitter_rust::LANGUAGE, text, rust::walk),

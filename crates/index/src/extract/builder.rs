@@ -1,5 +1,7 @@
 //! Collects the facts of one file while an extractor walks its tree.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
@@ -26,15 +28,36 @@ pub(crate) struct Builder<'t> {
     depth: u32,
 }
 
+/// A node of a syntax tree, as a stretch of its file.
+pub(crate) trait Located: Copy {
+    fn bytes(self) -> Range<usize>;
+    fn line(self) -> u32;
+    fn last_line(self) -> u32;
+}
+
+impl Located for Node<'_> {
+    fn bytes(self) -> Range<usize> {
+        self.byte_range()
+    }
+
+    fn line(self) -> u32 {
+        self.start_position().row as u32 + 1
+    }
+
+    fn last_line(self) -> u32 {
+        let end = self.end_position();
+        (end.row as u32 + u32::from(end.column > 0)).max(self.line())
+    }
+}
+
 /// The line on which a node starts, counted from 1.
-pub(crate) fn line(node: Node) -> u32 {
-    node.start_position().row as u32 + 1
+pub(crate) fn line(node: impl Located) -> u32 {
+    node.line()
 }
 
 /// The last line that holds any of a node.
-pub(crate) fn last_line(node: Node) -> u32 {
-    let end = node.end_position();
-    (end.row as u32 + u32::from(end.column > 0)).max(line(node))
+pub(crate) fn last_line(node: impl Located) -> u32 {
+    node.last_line()
 }
 
 impl<'t> Builder<'t> {
@@ -65,8 +88,8 @@ impl<'t> Builder<'t> {
     }
 
     /// The text of a node.
-    pub(crate) fn text(&self, node: Node) -> &'t str {
-        self.source.get(node.byte_range()).unwrap_or_default()
+    pub(crate) fn text(&self, node: impl Located) -> &'t str {
+        self.source.get(node.bytes()).unwrap_or_default()
     }
 
     /// The id of a string.
@@ -138,16 +161,16 @@ impl<'t> Builder<'t> {
 
     /// Adds the definition `whole`, whose signature ends where `body` starts. The rest is set
     /// through [`Self::definition`].
-    pub(crate) fn define(
+    pub(crate) fn define<N: Located>(
         &mut self,
         scope: ScopeId,
         kind: Kind,
-        name: Node,
-        whole: Node,
-        body: Option<Node>,
+        name: N,
+        whole: N,
+        body: Option<N>,
     ) -> DefinitionId {
-        let end = body.map_or(whole.end_byte(), |body| body.start_byte());
-        let header = self.source.get(whole.start_byte()..end).unwrap_or_default();
+        let end = body.map_or(whole.bytes().end, |body| body.bytes().start);
+        let header = self.source.get(whole.bytes().start..end).unwrap_or_default();
         let definition = Definition {
             name: self.string(self.text(name)),
             kind,
@@ -209,14 +232,20 @@ impl<'t> Builder<'t> {
     }
 
     /// Gives `name` a value in `scope`, on the line of `at`.
-    pub(crate) fn bind(&mut self, scope: ScopeId, name: &str, value: ExpressionId, at: Node) {
+    pub(crate) fn bind(
+        &mut self,
+        scope: ScopeId,
+        name: &str,
+        value: ExpressionId,
+        at: impl Located,
+    ) {
         let name = self.string(name);
         let branch_end = self.branch_end;
         self.facts.bindings.push(Binding { scope, name, value, line: line(at), branch_end });
     }
 
     /// Brings all the names of `from` into `scope`.
-    pub(crate) fn wildcard(&mut self, scope: ScopeId, from: ExpressionId, at: Node) {
+    pub(crate) fn wildcard(&mut self, scope: ScopeId, from: ExpressionId, at: impl Located) {
         self.facts.wildcards.push(Wildcard { scope, from, line: line(at) });
     }
 
@@ -230,7 +259,7 @@ impl<'t> Builder<'t> {
         &mut self,
         scope: ScopeId,
         callee: ExpressionId,
-        at: Node,
+        at: impl Located,
         arguments: usize,
     ) -> ExpressionId {
         let arguments = u8::try_from(arguments).unwrap_or(u8::MAX);
@@ -244,7 +273,7 @@ impl<'t> Builder<'t> {
         &mut self,
         scope: ScopeId,
         callee: ExpressionId,
-        at: Node,
+        at: impl Located,
         values: &[ExpressionId],
     ) -> ExpressionId {
         let passes = self.list(values);

@@ -2,16 +2,21 @@
 
 mod annotations;
 mod bindings;
+mod grammar;
+mod parser;
 mod reads;
 mod syntax;
+#[cfg(test)]
+mod tests;
+mod tree;
 mod values;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::{Node, TreeCursor};
 
-use self::syntax::{Field, Syntax, children, field, syntax};
+use self::syntax::{Field, Syntax};
+use self::tree::{Node, Tree, children, field, syntax};
 use super::builder::{Builder, last_line, line};
-use crate::facts::{DefinitionId, Expression, ExpressionId, Kind, ScopeId};
+use crate::facts::{DefinitionId, Expression, ExpressionId, Facts, Kind, ScopeId};
 
 /// Where in the file a node stands.
 #[derive(Clone, Copy)]
@@ -35,23 +40,32 @@ struct Walk<'b, 't> {
     names: Vec<(ScopeId, &'t str, u32)>,
 }
 
-pub(super) fn walk(out: &mut Builder, root: Node) {
+pub(super) fn facts(text: &str) -> Facts {
+    by_own_parser(text).unwrap_or_else(|| by_tree_sitter(text))
+}
+
+fn by_own_parser(text: &str) -> Option<Facts> {
+    let (tree, mut out) = (parser::parse(text)?, Builder::new(text));
+    walk(&mut out, &tree);
+    Some(out.finish())
+}
+
+fn by_tree_sitter(text: &str) -> Facts {
+    super::parsed(tree_sitter_python::LANGUAGE, text, |out, root| walk(out, &grammar::tree(root)))
+}
+
+fn walk(out: &mut Builder, tree: &Tree) {
+    let Some(root) = tree.root() else { return };
     let top =
         Context { scope: ScopeId::FILE, returns_to: None, receiver: None, within: Kind::Module };
     let (closures, containers, names) = Default::default();
     let mut walk = Walk { out, closures, containers, names };
-    walk.visit(&mut root.walk(), root, root, top);
+    walk.visit(root, root, top);
     walk.settle_reads();
 }
 
 impl<'t> Walk<'_, 't> {
-    fn visit<'n>(
-        &mut self,
-        cursor: &mut TreeCursor<'n>,
-        node: Node<'n>,
-        parent: Node,
-        at: Context<'t>,
-    ) {
+    fn visit(&mut self, node: Node, parent: Node, at: Context<'t>) {
         let branch_end = self.out.branch_end;
         // The children that start at this byte or later stand in another scope.
         let mut inner = None;
@@ -59,6 +73,7 @@ impl<'t> Walk<'_, 't> {
             Syntax::Identifier => return self.read_name(node, parent, at.scope),
             Syntax::Attribute => self.read_attribute(node, parent, at.scope),
             Syntax::String if self.out.text(node).starts_with(['"', '\'']) => return,
+            Syntax::Future => return,
             Syntax::Import | Syntax::ImportFrom => return self.import(node, at.scope),
             Syntax::Function | Syntax::Class => inner = self.definition(node, parent, at),
             Syntax::Lambda | Syntax::Comprehension => {
@@ -79,17 +94,10 @@ impl<'t> Walk<'_, 't> {
             Syntax::TypeAlias => self.alias(node, at.scope),
             _ => {}
         }
-        if node.child_count() > 0 && self.out.descend() {
-            let mut more = cursor.goto_first_child();
-            let entered = more;
-            while more {
-                let child = cursor.node();
-                let inside = inner.filter(|(from, _)| child.start_byte() >= *from);
-                self.visit(cursor, child, node, inside.map_or(at, |(_, inside)| inside));
-                more = cursor.goto_next_sibling();
-            }
-            if entered {
-                cursor.goto_parent();
+        if children(node).len() > 0 && self.out.descend() {
+            for child in children(node) {
+                let inside = inner.filter(|(from, _)| child.start() >= *from);
+                self.visit(child, node, inside.map_or(at, |(_, inside)| inside));
             }
             self.out.ascend();
         }
@@ -108,7 +116,7 @@ impl<'t> Walk<'_, 't> {
     ) -> Option<(usize, Context<'t>)> {
         let (name, block) = (field(node, Field::Name)?, field(node, Field::Body)?);
         let whole = if syntax(parent) == Syntax::Decorated { parent } else { node };
-        let decorators: Vec<_> = match whole == node {
+        let decorators: Vec<_> = match whole.id() == node.id() {
             true => Vec::new(),
             false => children(whole).filter_map(|part| self.decorator(part)).collect(),
         };
@@ -121,15 +129,15 @@ impl<'t> Walk<'_, 't> {
             _ => Kind::Function,
         };
         // Comments between the colon and the first statement are no part of the header.
-        let colon = node.children(&mut node.walk()).find(|part| syntax(*part) == Syntax::Colon);
+        let colon = children(node).find(|part| syntax(*part) == Syntax::Colon);
         let id = self.out.define(at.scope, kind, name, node, colon.or(Some(block)));
         let scope = self.out.body(id);
         self.out.definition(id).first_line = line(whole);
         self.out.definition(id).is_declaration = decorators.contains(&"overload");
         let is_fixture = decorators.contains(&"fixture");
         self.out.definition(id).is_test = is_fixture;
-        let first = block.named_child(0).and_then(|statement| statement.named_child(0));
-        if let Some(text) = first.and_then(|first| self.literal(first)) {
+        let first = block.child(0).filter(|first| syntax(*first) == Syntax::Statement);
+        if let Some(text) = first.and_then(|first| self.literal(first.child(0)?)) {
             self.out.summarise(id, text);
         }
 
@@ -141,7 +149,7 @@ impl<'t> Walk<'_, 't> {
                     self.out.inherit(scope, base);
                 }
             }
-            return Some((block.start_byte(), Context { within: Kind::Class, ..inside }));
+            return Some((block.start(), Context { within: Kind::Class, ..inside }));
         }
         let takes_class = decorators.iter().any(|name| name.starts_with("class"))
             || self.out.text(name) == "__new__";
@@ -168,7 +176,7 @@ impl<'t> Walk<'_, 't> {
             }
             None => inside.returns_to = Some(id),
         }
-        Some((block.start_byte(), inside))
+        Some((block.start(), inside))
     }
 
     /// The last name of a decorator, without its arguments.
@@ -188,7 +196,7 @@ impl<'t> Walk<'_, 't> {
     ) -> Option<&'t str> {
         let mut first = None;
         for parameter in children(list) {
-            let name = field(parameter, Field::Name).or_else(|| parameter.named_child(0));
+            let name = field(parameter, Field::Name).or_else(|| parameter.child(0));
             let written = self.out.text(name.unwrap_or(parameter));
             let own = receiver.take();
             let is_asked = own.is_none() && field(parameter, Field::Value).is_none();
@@ -220,7 +228,7 @@ impl<'t> Walk<'_, 't> {
     fn import(&mut self, node: Node, scope: ScopeId) {
         let source = field(node, Field::ModuleName);
         let from = source.map(|source| self.out.module(self.out.text(source)));
-        for item in children(node).filter(|item| Some(*item) != source) {
+        for item in children(node).filter(|item| Some(item.id()) != source.map(Node::id)) {
             let path = self.out.text(field(item, Field::Name).unwrap_or(item));
             let alias = field(item, Field::Alias).map(|alias| self.out.text(alias));
             let value = match from {
@@ -252,7 +260,7 @@ impl<'t> Walk<'_, 't> {
     }
 
     fn returned(&mut self, node: Node, at: Context) {
-        let (Some(function), Some(value)) = (at.returns_to, node.named_child(0)) else { return };
+        let (Some(function), Some(value)) = (at.returns_to, node.child(0)) else { return };
         if syntax(value) == Syntax::None {
             return;
         }

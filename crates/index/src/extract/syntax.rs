@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::builder::{Builder, last_line, line};
+use super::builder::{Builder, Located, last_line, line};
 use crate::facts::{DefinitionId, Expression, ExpressionId, ScopeId};
 
 /// How many declarations of one block get a scope each, so that a name may shadow itself. The
@@ -103,7 +103,7 @@ impl Builder<'_> {
         &mut self,
         parent: ScopeId,
         parts: Vec<Option<ExpressionId>>,
-        at: Node,
+        at: impl Located,
     ) -> ExpressionId {
         let (scope, tuple) = self.record(parent);
         for (position, part) in parts.into_iter().enumerate() {

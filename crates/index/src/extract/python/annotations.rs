@@ -1,9 +1,8 @@
 //! Python's annotations, as values of the types that they name.
 
-use tree_sitter::Node;
-
 use super::Walk;
-use super::syntax::{Syntax, children, syntax};
+use super::syntax::Syntax;
+use super::tree::{Node, children, syntax};
 use crate::facts::{Expression, ExpressionId, ScopeId};
 
 impl Walk<'_, '_> {
@@ -46,9 +45,9 @@ impl Walk<'_, '_> {
     }
 
     fn generic(&mut self, node: Node, scope: ScopeId) -> Option<ExpressionId> {
-        let head = node.named_child(0)?;
+        let head = node.child(0)?;
         let arguments: Vec<_> = match syntax(node) {
-            Syntax::Generic => children(node.named_child(1)?).collect(),
+            Syntax::Generic => children(node.child(1)?).collect(),
             _ => children(node).skip(1).collect(),
         };
         let (first, last) = (*arguments.first()?, *arguments.last()?);

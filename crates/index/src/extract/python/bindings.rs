@@ -1,10 +1,9 @@
 //! The statements by which Python gives a name a value, or tells more of its type.
 
-use tree_sitter::Node;
-
-use super::syntax::{Field, Syntax, children, field, syntax};
+use super::syntax::{Field, Syntax};
+use super::tree::{Node, children, field, syntax};
 use super::{Context, Walk};
-use crate::extract::builder::last_line;
+use crate::extract::builder::{Located, last_line};
 use crate::facts::{Expression, ExpressionId, Kind, ScopeId};
 
 impl<'t> Walk<'_, 't> {
@@ -21,7 +20,7 @@ impl<'t> Walk<'_, 't> {
             (Some(written), _) => self.annotation(written, at.scope),
             (None, Some(right))
                 if (syntax(target), syntax(right)) == (Syntax::Pattern, Syntax::Tuple)
-                    && target.named_child_count() == right.named_child_count() =>
+                    && children(target).len() == children(right).len() =>
             {
                 for (target, right) in children(target).zip(children(right)) {
                     let value = self.value(right, at.scope);
@@ -39,7 +38,7 @@ impl<'t> Walk<'_, 't> {
     pub(super) fn capture(&mut self, node: Node, parent: Node, at: Context<'t>) {
         let (target, source) = match syntax(node) {
             Syntax::For => (field(node, Field::Left), field(node, Field::Right)),
-            Syntax::As => (field(node, Field::Alias), node.named_child(0)),
+            Syntax::As => (field(node, Field::Alias), node.child(0)),
             _ => (field(node, Field::Name), field(node, Field::Value)),
         };
         let (Some(target), Some(source)) = (target, source) else { return };
@@ -62,7 +61,7 @@ impl<'t> Walk<'_, 't> {
     fn assign(&mut self, target: Node, value: ExpressionId, statement: Node, at: Context<'t>) {
         match syntax(target) {
             Syntax::Identifier if at.within != Kind::Function => {
-                let is_long = statement.byte_range().len() > 120;
+                let is_long = statement.bytes().len() > 120;
                 let cut = field(statement, Field::Right).filter(|_| is_long);
                 let id = self.out.define(at.scope, Kind::Value, target, statement, cut);
                 self.out.definition(id).gives = Some(value);
@@ -115,7 +114,7 @@ impl<'t> Walk<'_, 't> {
         if !matches!(self.out.text(method).rsplit_once('.')?.1, "add" | "append") {
             return None;
         }
-        let item = self.value(field(call, Field::Arguments)?.named_child(0)?, at.scope);
+        let item = self.value(field(call, Field::Arguments)?.child(0)?, at.scope);
         self.put(field(method, Field::Object), item, call, at)
     }
 
@@ -136,12 +135,12 @@ impl<'t> Walk<'_, 't> {
 
     /// What an `isinstance` in an `if` or an `assert` tells of a name, for as long as it holds.
     pub(super) fn narrow(&mut self, statement: Node, at: Context) -> Option<()> {
-        let mut test = statement.named_child(0).filter(|_| at.within == Kind::Function)?;
-        while syntax(test) == Syntax::Boolean && self.out.text(test.child(1)?) == "and" {
-            test = field(test, Field::Left)?;
+        let mut test = statement.child(0).filter(|_| at.within == Kind::Function)?;
+        while syntax(test) == Syntax::And {
+            test = test.child(0)?;
         }
         let is_denied = syntax(test) == Syntax::Not;
-        let call = if is_denied { test.named_child(0)? } else { test };
+        let call = if is_denied { test.child(0)? } else { test };
         if syntax(call) != Syntax::Call || !self.out.text(call).starts_with("isinstance(") {
             return None;
         }
@@ -150,7 +149,9 @@ impl<'t> Walk<'_, 't> {
         let (from, to) = match (field(statement, Field::Consequence), is_denied) {
             (Some(branch), false) => (last_line(call), last_line(branch)),
             (None, false) => (last_line(statement), self.out.branch_end),
-            (Some(branch), true) if self.leaves(branch) => (last_line(branch), self.out.branch_end),
+            (Some(branch), true) if Self::leaves(branch) => {
+                (last_line(branch), self.out.branch_end)
+            }
             _ => return None,
         };
         let (before, types) =
@@ -163,17 +164,15 @@ impl<'t> Walk<'_, 't> {
     }
 
     /// Whether what follows a branch is never reached from it.
-    fn leaves(&self, branch: Node) -> bool {
-        let last = children(branch).last().and_then(|statement| statement.child(0));
-        last.is_some_and(|word| {
-            matches!(self.out.text(word), "break" | "continue" | "raise" | "return")
-        })
+    fn leaves(branch: Node) -> bool {
+        children(branch)
+            .last()
+            .is_some_and(|it| matches!(syntax(it), Syntax::Jump | Syntax::Return))
     }
 
     /// `type Name = …`.
     pub(super) fn alias(&mut self, node: Node, scope: ScopeId) {
-        let name =
-            std::iter::successors(field(node, Field::Left), |part| part.named_child(0)).last();
+        let name = std::iter::successors(field(node, Field::Left), |part| part.child(0)).last();
         if let (Some(name), Some(meaning)) = (name, field(node, Field::Right)) {
             let id = self.out.define(scope, Kind::Alias, name, node, None);
             self.out.definition(id).gives = Some(self.annotation(meaning, scope));

@@ -1,17 +1,17 @@
 //! The names and attributes that Python code uses without calling them.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::Walk;
-use super::syntax::{Field, Syntax, field, syntax};
+use super::syntax::{Field, Syntax};
+use super::tree::{Node, field, syntax};
 use crate::extract::builder::line;
 use crate::facts::{Call, ScopeId};
 
 impl Walk<'_, '_> {
     /// Notes an identifier, unless it is being defined, assigned or called.
     pub(super) fn read_name(&mut self, name: Node, parent: Node, scope: ScopeId) {
-        let is_first = name.start_byte() == parent.start_byte();
+        let is_first = name.start() == parent.start();
         let is_read = match syntax(parent) {
             Syntax::Call
             | Syntax::Class

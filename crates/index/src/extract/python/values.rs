@@ -1,9 +1,8 @@
 //! What Python's expressions refer to.
 
-use tree_sitter::Node;
-
 use super::Walk;
-use super::syntax::{Field, Syntax, children, field, syntax};
+use super::syntax::{Field, Syntax};
+use super::tree::{Node, children, field, syntax};
 use crate::facts::{Expression, ExpressionId, ScopeId};
 
 /// How many items of a literal list stand for all of it.
@@ -14,9 +13,8 @@ const MAX_PLACES: usize = 8;
 impl<'t> Walk<'_, 't> {
     /// The text inside a string.
     pub(super) fn literal(&self, node: Node) -> Option<&'t str> {
-        let content = (syntax(node) == Syntax::String && node.named_child_count() == 3)
-            .then(|| node.named_child(1));
-        Some(self.out.text(content??))
+        let content = node.child(0).filter(|first| syntax(*first) == Syntax::Content)?;
+        (children(node).len() == 1).then(|| self.out.text(content))
     }
 
     pub(super) fn either(&mut self, one: ExpressionId, other: ExpressionId) -> ExpressionId {
@@ -52,7 +50,7 @@ impl<'t> Walk<'_, 't> {
             }
             Syntax::Call => return self.result(node, scope),
             Syntax::Subscript => {
-                let (all, index) = (field(node, Field::Value)?, node.named_child(1)?);
+                let (all, index) = (field(node, Field::Value)?, node.child(1)?);
                 let head = self.out.text(all).rsplit('.').next();
                 if matches!(head, Some("Annotated" | "Optional" | "Union")) {
                     return Some(self.annotation(node, scope));
@@ -64,18 +62,18 @@ impl<'t> Walk<'_, 't> {
                     _ => Expression::Item(all),
                 }
             }
-            Syntax::Wrapper | Syntax::Splat => {
+            Syntax::Await | Syntax::Wrapper | Syntax::Splat => {
                 return Some(self.value(children(node).next()?, scope));
             }
             Syntax::Assignment => return Some(self.value(field(node, Field::Right)?, scope)),
             Syntax::Walrus | Syntax::Pair => {
                 return Some(self.value(field(node, Field::Value)?, scope));
             }
-            Syntax::Boolean | Syntax::Conditional => {
+            Syntax::And | Syntax::Or | Syntax::Conditional => {
                 let (one, other) = (children(node).next()?, children(node).last()?);
                 Expression::Either(self.value(one, scope), self.value(other, scope))
             }
-            Syntax::Tuple if node.named_child_count() <= MAX_PLACES => {
+            Syntax::Tuple if children(node).len() <= MAX_PLACES => {
                 let parts = children(node).map(|part| self.value(part, scope)).collect();
                 return Some(self.tuple(parts, node, scope));
             }
