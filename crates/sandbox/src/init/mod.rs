@@ -30,6 +30,7 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior, setsid};
 
 pub(crate) use self::landlock::is_too_old as is_landlock_too_old;
 pub use self::landlock::landlock_abi;
+use self::namespaces::Network;
 use self::tracer::Tracer;
 use crate::diagnosis::{Failure, Need, Needing};
 use crate::plan::Plan;
@@ -64,8 +65,9 @@ fn serve() -> io::Result<()> {
     // Meanwhile Provost draws the plan.
     let entered = namespaces::enter();
     let (plan, _) = wire::receive::<Plan>(&socket)?;
-    match entered.and_then(|()| Ok((namespaces::listen_on(&plan.ports)?, build(&plan)?))) {
-        Ok((listeners, fds)) => {
+    let built = entered.and_then(|network| build(&plan, network));
+    match built.and_then(|fds| Ok((fds, namespaces::listen_on(&plan.ports)?))) {
+        Ok((fds, listeners)) => {
             let borrowed: Vec<_> = fds.iter().map(AsFd::as_fd).collect();
             let ports = listeners.iter().map(|(port, _)| *port).collect();
             wire::send(&socket, &Greeting::Ok(ports), &borrowed)?;
@@ -79,9 +81,10 @@ fn serve() -> io::Result<()> {
 }
 
 /// Returns the descriptors that go with the [`Greeting`].
-fn build(plan: &Plan) -> Result<Vec<OwnedFd>, Failure> {
-    let listener = plan.listen.then(namespaces::listen).transpose()?;
+fn build(plan: &Plan, network: Network) -> Result<Vec<OwnedFd>, Failure> {
     let writable = root::build(plan)?;
+    network.join()?;
+    let listener = plan.listen.then(namespaces::listen).transpose()?;
     let workspace = env::set_current_dir(&plan.workspace)
         .and_then(|()| fs::File::open("."))
         .needing(Need::Resources, "enter the workspace")?;

@@ -1,23 +1,36 @@
 //! Enters the namespaces, and sets up the network in them.
 
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::{fs, io};
 
 use provost_core::needs::GATEWAY_PORT;
 use rustix::mount::{MountPropagationFlags, mount_change};
 use rustix::net::{AddressFamily, SocketType, socket};
 use rustix::process::{
-    Signal, WaitOptions, getegid, geteuid, set_parent_process_death_signal, wait,
+    PidfdFlags, Signal, WaitOptions, getegid, geteuid, getpid, pidfd_open,
+    set_parent_process_death_signal, wait,
 };
-use rustix::thread::{UnshareFlags, unshare_unsafe};
+use rustix::thread::{
+    ThreadNameSpaceType, UnshareFlags, move_into_thread_name_spaces, unshare_unsafe,
+};
 
 use super::{check, close_all_but_stdio, exit, fork};
 use crate::diagnosis::{Failure, Need, Needing};
 use crate::plan::{HOSTNAME, ids_inside};
+use crate::wire;
 
-/// Returns as pid 1 of new namespaces, with all capabilities in them and only a loopback.
-pub(super) fn enter() -> Result<(), Failure> {
+/// The network, IPC and UTS namespaces. They take as long to make as the root, so the init's
+/// parent makes them meanwhile.
+#[must_use]
+pub(super) struct Network {
+    parent: OwnedFd,
+    report: UnixStream,
+}
+
+/// Returns as pid 1 of new user, pid and mount namespaces, with all capabilities in them.
+pub(super) fn enter() -> Result<Network, Failure> {
     let [uid, gid] = ids_inside();
     let maps = [
         ("setgroups", "deny".to_owned()),
@@ -30,7 +43,12 @@ pub(super) fn enter() -> Result<(), Failure> {
             .needing(Need::Privilege, format_args!("write its {file}"))?;
     }
     unshare(UnshareFlags::NEWPID).needing(Need::Privilege, "create a pid namespace")?;
+    let parent = pidfd_open(getpid(), PidfdFlags::empty());
+    let parent = parent.needing(Need::Resources, "open its own process")?;
+    let (report, tell) = UnixStream::pair().needing(Need::Resources, "make a socket")?;
     if fork().needing(Need::Resources, "start its init")?.is_some() {
+        // If this cannot be told, the child finds the socket closed.
+        let _ = wire::send(&tell, &Network::make(), &[]);
         // Only a child enters a pid namespace. It can be reaped once all in there are gone, which
         // is what Provost learns from the end of this process.
         let _ = close_all_but_stdio();
@@ -38,15 +56,32 @@ pub(super) fn enter() -> Result<(), Failure> {
     }
     set_parent_process_death_signal(Some(Signal::KILL))
         .needing(Need::Resources, "tie its init to its parent")?;
-    unshare(
-        UnshareFlags::NEWNS | UnshareFlags::NEWNET | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS,
-    )
-    .needing(Need::Privilege, "create mount, network, IPC and UTS namespaces")?;
+    unshare(UnshareFlags::NEWNS).needing(Need::Privilege, "create a mount namespace")?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .needing(Need::Privilege, "make its mounts private")?;
-    rustix::system::sethostname(HOSTNAME.as_bytes())
-        .needing(Need::Privilege, "set its host name")?;
-    raise_loopback().needing(Need::Privilege, "bring up its loopback")
+    Ok(Network { parent, report })
+}
+
+impl Network {
+    fn make() -> Result<(), Failure> {
+        unshare(UnshareFlags::NEWNET | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS)
+            .needing(Need::Privilege, "create network, IPC and UTS namespaces")?;
+        rustix::system::sethostname(HOSTNAME.as_bytes())
+            .needing(Need::Privilege, "set its host name")?;
+        raise_loopback().needing(Need::Privilege, "bring up its loopback")
+    }
+
+    /// Returns with only a loopback.
+    pub(super) fn join(self) -> Result<(), Failure> {
+        let (made, _) = wire::receive::<Result<(), Failure>>(&self.report)
+            .needing(Need::Resources, "hear of its network")?;
+        made?;
+        let kinds = ThreadNameSpaceType::NETWORK
+            | ThreadNameSpaceType::INTER_PROCESS_COMMUNICATION
+            | ThreadNameSpaceType::HOST_NAME_AND_NIS_DOMAIN_NAME;
+        move_into_thread_name_spaces(self.parent.as_fd(), kinds)
+            .needing(Need::Privilege, "enter its network, IPC and UTS namespaces")
+    }
 }
 
 fn unshare(flags: UnshareFlags) -> rustix::io::Result<()> {
