@@ -86,7 +86,7 @@ pub(crate) fn run(rig: &Rig, options: &Options) -> Result<bool> {
         ],
     )?;
     let mut start = Table::begin("Starting `true`", ["provost", "bubblewrap"]);
-    start.wall("the sandbox, recording", [started, wrapped], 1.0);
+    start.wall("the sandbox, recording", [started, wrapped], 0.6);
     start.wall("all of `provost watch`", [watched, wrapped], 5.0);
     println!("    bare {:.1?}, strace {:.1?}", bare.wall, traced.wall);
 

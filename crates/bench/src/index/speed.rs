@@ -26,7 +26,7 @@ pub(super) fn build(costs: &Rivals<Cost>) -> Table {
     let cpu = costs.map(|cost| cost.cpu.as_secs_f64());
     match cpu.peer {
         Some(peer) => {
-            table.figure("CPU seconds", cpu.cells(2), Target::AtMost(peer / 5.0), cpu.ours);
+            table.figure("CPU seconds", cpu.cells(2), Target::AtMost(peer / 10.0), cpu.ours);
         }
         None => table.fact("CPU seconds", cpu.cells(2)),
     }
