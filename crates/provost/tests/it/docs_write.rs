@@ -19,7 +19,7 @@ class Cart:
 const PAY: &str = "def charge(cents: int) -> bool:\n    return cents > 0\n";
 
 /// Answers each request, as an agent would.
-const ANSWER: &str = "grep -rl provost:write --include='*.md' --include='*.yaml' . | xargs sed -i \
+pub(crate) const ANSWER: &str = "grep -rl provost:write --include='*.md' --include='*.yaml' . | xargs sed -i \
     -e 's/^<!-- provost:write.*-->/It is all in `cart\\/basket.py`./' -e 's/^# provost:write.*/invariants: []/'";
 
 fn shop() -> User {
