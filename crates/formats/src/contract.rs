@@ -82,7 +82,8 @@ pub fn read(files: &[String], sources: Vec<(String, Vec<u8>)>) -> Found {
     }
     for (path, bytes) in &readmes {
         let Ok(source) = Source::new(path, bytes) else { continue };
-        let Some(points) = rules::points(source.text()) else { continue };
+        // Text pasted from a page has spaces that do not break, and those must hide no ban.
+        let Some(points) = rules::points(&source.text().replace('\u{a0}', " ")) else { continue };
         let described = drafts.iter().position(|draft| draft.contract.readme == *path);
         let index = described.unwrap_or_else(|| {
             let (readme, folder) = (path.clone(), folder_of(path).to_owned());

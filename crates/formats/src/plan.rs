@@ -40,7 +40,7 @@ struct TaskEntry {
     lane: Option<String>,
     deps: Option<OneOrMore<Id>>,
     scope: Option<OneOrMore<String>>,
-    priority: Option<f64>,
+    priority: Option<Priority>,
     #[serde(default, deserialize_with = "in_any_case")]
     criticality: Option<Criticality>,
     #[serde(default, deserialize_with = "in_any_case")]
@@ -57,7 +57,15 @@ struct TaskEntry {
 enum Id {
     Text(String),
     Number(u64),
+    /// As a table with a gap in it writes a whole number: `1.0`.
+    #[serde(deserialize_with = "whole")]
+    Decimal(f64),
 }
+
+/// A number, which may stand in quotes.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+struct Priority(f64);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a list of strings")]
@@ -121,6 +129,7 @@ pub fn read_and(
     check: impl FnOnce(Plan) -> Result<Plan, Vec<Flaw>>,
 ) -> Result<Plan, Vec<Error>> {
     source.check_values().map_err(|fault| vec![fault])?;
+    let source = &source.evened();
     let text = source.text();
     let file: PlanFile<'_> = serde_json::from_str(text).map_err(|error| {
         vec![source.syntax_error(&error.to_string(), Some(error.line().max(1)), SHAPE)]
@@ -178,7 +187,7 @@ impl TaskEntry {
             lane: self.lane.map_or_else(|| template.lane.clone(), |lane| spell_lane(&lane, lanes)),
             deps: OneOrMore::list(self.deps).into_iter().map(TaskId::from).collect(),
             scope: if scope.is_empty() { template.scope.clone() } else { scope },
-            priority: self.priority.unwrap_or(DEFAULT_PRIORITY),
+            priority: self.priority.map_or(DEFAULT_PRIORITY, |it| it.0),
             criticality: self.criticality.unwrap_or(template.criticality),
             size: self.size.unwrap_or(template.size),
             tests: OneOrMore::list(self.tests),
@@ -187,6 +196,11 @@ impl TaskEntry {
             todo,
         })
     }
+}
+
+fn whole<'de, D: Deserializer<'de>>(written: D) -> Result<f64, D::Error> {
+    let number = Some(f64::deserialize(written)?).filter(|it| *it >= 0.0 && it.fract() == 0.0);
+    number.ok_or_else(|| serde::de::Error::custom("it is not whole"))
 }
 
 fn in_any_case<'de, D: Deserializer<'de>, T: DeserializeOwned>(
@@ -209,7 +223,17 @@ impl From<Id> for TaskId {
         match id {
             Id::Text(text) => Self::new(text.trim()),
             Id::Number(number) => Self::new(number.to_string()),
+            Id::Decimal(number) => Self::new(number.to_string()),
         }
+    }
+}
+
+impl TryFrom<Value> for Priority {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        number.filter(|it| it.is_finite()).map(Self).ok_or("invalid priority, expected a number")
     }
 }
 

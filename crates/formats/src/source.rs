@@ -1,9 +1,9 @@
 //! A user's file as text, however their editor saved it, and errors that point into it.
 
 mod faults;
+mod mend;
 mod spacing;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use provost_core::error::did_you_mean;
@@ -11,6 +11,7 @@ use provost_core::{Error, Result, json};
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::faults::MOST_FAULTS;
+use self::mend::{lower, offset_of, quoted_at, unquote};
 
 /// The size of the largest TOML or YAML file. Those parsers take a hundred times as much memory.
 const MOST_BYTES_OF_SETTINGS: usize = 2 << 20;
@@ -129,7 +130,8 @@ impl Source {
         Ok(MOST_REREAD / self.text.len().max(1))
     }
 
-    /// Reads the text as TOML. A number or a truth value may stand in quotes.
+    /// Reads the text as TOML. A number or a truth value may stand in quotes, and a keyword
+    /// in capitals.
     pub(crate) fn toml<T: DeserializeOwned>(&self, hint: &str) -> Result<T> {
         let (mut rereads, mut even) = (0..self.rereads()?, self.evened());
         loop {
@@ -137,16 +139,20 @@ impl Source {
                 Ok(read) => return Ok(read),
                 Err(error) => error,
             };
-            let value =
-                error.span().filter(|_| error.message().starts_with("invalid type: string"));
-            if !rereads.next().and(value).is_some_and(|span| unquote(&mut even.text, span)) {
+            let is_mended = rereads.next().and(error.span()).is_some_and(|span| {
+                match error.message().starts_with("invalid type: string") {
+                    true => unquote(&mut even.text, span),
+                    false => lower(&mut even.text, span.start, error.message()),
+                }
+            });
+            if !is_mended {
                 let line = error.span().map(|span| even.line_at(span.start));
                 return Err(self.syntax_error(error.message(), line, hint));
             }
         }
     }
 
-    /// Reads the text as YAML, of which JSON is a part. Numbers may stand in quotes here too.
+    /// Reads the text as YAML, of which JSON is a part. The same is allowed here.
     pub(crate) fn yaml<T: DeserializeOwned>(&self, hint: &str) -> Result<T> {
         if self.text.trim().is_empty() {
             return Err(self.locate(Error::input("the file is empty").hint(hint), None));
@@ -164,8 +170,12 @@ impl Source {
                 return Err(self.locate(error, at.map(|(line, _)| line)));
             }
             let wanted = wanted_scalar(&message);
-            let value = wanted.and(at).and_then(|(line, column)| quoted_at(&text, line, column));
-            if !rereads.next().and(value).is_some_and(|span| unquote(&mut text, span)) {
+            let start = at.and_then(|(line, column)| offset_of(&text, line, column));
+            let is_mended = rereads.next().and(start).is_some_and(|start| match wanted {
+                Some(_) => quoted_at(&text, start).is_some_and(|span| unquote(&mut text, span)),
+                None => lower(&mut text, start, &message),
+            });
+            if !is_mended {
                 let message = wanted.map_or(message, |it| format!("invalid value, expected {it}"));
                 return Err(self.syntax_error(&message, at.map(|(line, _)| line), hint));
             }
@@ -189,27 +199,6 @@ fn wanted_scalar(message: &str) -> Option<&'static str> {
         "boolean" | "bool" => Some("true or false"),
         _ => None,
     }
-}
-
-/// The bytes from this line and column up to the next one like the first, such as a closing quote.
-fn quoted_at(text: &str, line: usize, column: usize) -> Option<Range<usize>> {
-    let above: usize = text.split_inclusive('\n').take(line.checked_sub(1)?).map(str::len).sum();
-    let (offset, quote) = text[above..].char_indices().nth(column.checked_sub(1)?)?;
-    let inside = above + offset + quote.len_utf8();
-    Some(above + offset..inside + text[inside..].find(quote)? + quote.len_utf8())
-}
-
-/// Takes the quotes off the number or truth value at `span`, and says whether there was one.
-fn unquote(text: &mut String, span: Range<usize>) -> bool {
-    let written = text.get(span.clone()).filter(|written| written.starts_with(['"', '\'']));
-    let bare = written.unwrap_or_default().trim_matches(['"', '\'']).trim().to_owned();
-    let is_plain = bare.parse::<f64>().is_ok_and(f64::is_finite) || bare.parse::<bool>().is_ok();
-    if is_plain {
-        // Padded, so that all later values keep their places.
-        let width = span.len();
-        text.replace_range(span, &format!("{bare:width$}"));
-    }
-    is_plain
 }
 
 /// The line of a YAML value.
