@@ -17,6 +17,7 @@ mod planning;
 mod providers;
 mod suites;
 mod todo;
+mod variants;
 
 use std::fmt::Debug;
 
