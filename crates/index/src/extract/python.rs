@@ -77,7 +77,9 @@ impl<'t> Walk<'_, 't> {
             Syntax::Import | Syntax::ImportFrom => return self.import(node, at.scope),
             Syntax::Function | Syntax::Class => inner = self.definition(node, parent, at),
             Syntax::Lambda | Syntax::Comprehension => {
-                self.call(parent, at);
+                if syntax(parent) == Syntax::Call {
+                    self.call(parent, at);
+                }
                 let scope = self.closure(node, at.scope);
                 if let Some(parameters) = field(node, Field::Parameters) {
                     self.parameters(parameters, scope, at.scope, None, false);
