@@ -65,7 +65,7 @@ pub(crate) fn run(rig: &Rig, &Options { runs, at_once }: &Options) -> Result<boo
     let left = Census::at_rest(&site, &served, idle);
 
     let title = format!("What {runs} runs leave, after {:.0?}", began.elapsed());
-    let mut table = Table::of_figures(&title, ["at the end", "during a run"]);
+    let mut table = Table::of_figures(&title, ["at the end", "in a run"]);
     let names = ["processes", "mounts", "stray files", "the server's added descriptors"];
     let rows = names.into_iter().zip(left.counts(idle)).zip(busy.counts(idle)).zip(left.lists());
     for (((name, count), seen), list) in rows {
