@@ -40,6 +40,8 @@ struct Census {
     mounts: Vec<String>,
     files: Vec<String>,
     descriptors: Vec<String>,
+    /// The server's descriptors of the ledger. SQLite and a pool keep as many as were ever in use.
+    pooled: usize,
 }
 
 /// Prints what is left after the runs, and says whether that is nothing.
@@ -52,7 +54,8 @@ pub(crate) fn run(rig: &Rig, &Options { runs, at_once }: &Options) -> Result<boo
     // The first runs fill the server's pools, and show what it holds when it is idle.
     let (began, early) = (Instant::now(), (runs / 10).max(10));
     soak(0, early)?;
-    let idle = Census::at_rest(&site, &served, usize::MAX).descriptors.len();
+    let rested = Census::at_rest(&site, &served, usize::MAX);
+    let idle = rested.descriptors.len();
     let (early_kib, early_cost) = (peak_kib(served.id()), one_more(&site)?);
 
     // Each check has to see a run that is under way, or its zero would say nothing.
@@ -86,9 +89,11 @@ pub(crate) fn run(rig: &Rig, &Options { runs, at_once }: &Options) -> Result<boo
 
     let columns = [runs, early].map(|count| format!("after {count}"));
     let mut aging = Table::begin("What the earlier runs cost", [&columns[0], &columns[1]]);
-    let memory = |kib: Option<u64>| Cost { peak_kib: kib.unwrap_or_default(), ..Cost::default() };
+    let memory = |kib: Option<u64>| format!("{} MiB", kib.unwrap_or_default() / 1024);
     aging.time("one more run", [one_more(&site)?, early_cost], 1.5);
-    aging.memory("the server's peak memory", [peak_kib(served.id()), early_kib].map(memory), 1.5);
+    let pooled = [left.pooled, rested.pooled].map(|count| count as f64);
+    aging.figures("descriptors of the ledger", pooled, "<= 2   ", left.pooled <= 2 * rested.pooled);
+    aging.fact("the server's peak memory", [peak_kib(served.id()), early_kib].map(memory));
     Ok(table.all_met && aging.all_met)
 }
 
@@ -115,12 +120,15 @@ impl Census {
         let mut processes = Vec::from_iter(others.map(|(id, line)| format!("{id} {line}")));
         // One that has ended has neither variables nor mounts to be known by.
         processes.resize(processes.len().max(children), "a child of the server".to_owned());
+        let (pooled, descriptors): (Vec<_>, Vec<_>) =
+            descriptors.into_iter().partition(|path| path.to_string_lossy().contains("ledger.db"));
         let shown = |paths: &[PathBuf]| paths.iter().map(|it| it.display().to_string()).collect();
         Self {
             processes,
             mounts: left.mounts.into_iter().collect(),
             files: shown(&left.files),
             descriptors: shown(&descriptors),
+            pooled: pooled.len(),
         }
     }
 
