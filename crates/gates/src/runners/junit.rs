@@ -124,6 +124,7 @@ fn name(tag: &BytesStart<'_>) -> String {
 /// Empty for one that is not there.
 fn attribute(tag: &BytesStart<'_>, name: &str) -> String {
     let Ok(Some(found)) = tag.try_get_attribute(name) else { return String::new() };
-    let value = found.normalized_value(XmlVersion::Implicit1_0);
-    value.as_deref().unwrap_or(&found.value).trim().to_owned()
+    // With a bare `&` it stays as it is written, but its line ends are spaces all the same.
+    let as_written = |_| pattern!(r"\r\n|[\r\n\t]").replace_all(&found.value, " ");
+    found.normalized_value(XmlVersion::Implicit1_0).unwrap_or_else(as_written).trim().to_owned()
 }
