@@ -169,8 +169,8 @@ fn what_the_base_hides_too_is_not_blamed_on_the_change() {
 #[test]
 #[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_linter_before_the_tests_does_not_keep_them_from_being_proven() {
-    let test =
-        "require('node:test')('adds', () => {\n  require('node:assert').equal(1 + 1, 2)\n})\n";
+    let test = "const test = require('node:test')\nconst assert = require('node:assert')\n\
+                test('adds', () => {\n  assert.equal(1 + 1, 2)\n})\n";
     // As strict as a formatter: it takes the file only as it is.
     let linter = format!("#!/bin/sh\ntest $(wc -c <a.test.js) = {}\n", test.len());
     let scripts = r#"{"scripts": {"lint": "xo", "test": "npm run lint && node --test"}}"#;

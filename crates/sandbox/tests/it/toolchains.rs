@@ -133,7 +133,7 @@ async fn package_managers_use_what_is_installed() {
         (syncs, "syncs"),
         ("mkdir .venv", ""),
         (syncs, "1"),
-        ("touch Cargo.toml", ""),
+        (": >Cargo.toml", ""),
         (syncs, "syncs"),
     ];
     check(&site.start().await, &cases).await;
