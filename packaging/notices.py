@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 NOTICE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
+NOT_BUILT = {"benches", "examples", "tests"}
 Package = dict[str, Any]
 
 
@@ -37,7 +38,8 @@ def title(package: Package) -> str:
 
 def texts(package: Package) -> set[str]:
     """Returns the notices in a crate, with those of the C libraries that it bundles."""
-    files = Path(package["manifest_path"]).parent.rglob("*")
+    top = Path(package["manifest_path"]).parent
+    files = (path for path in top.rglob("*") if NOT_BUILT.isdisjoint(path.relative_to(top).parts))
     notices = (path for path in files if NOTICE.match(path.name) and path.suffix != ".rs")
     return {path.read_text("utf-8", "replace").strip() for path in notices if path.is_file()}
 
