@@ -192,14 +192,14 @@ fn equal_tasks_that_fit_their_cap_never_pause_however_wrong_their_estimate() {
 #[test]
 #[expect(clippy::print_stdout, reason = "the docs quote these figures")]
 fn scattered_tasks_seldom_pause_a_run_on_course_and_mostly_pause_one_that_is_not() {
-    const RUNS: usize = 200;
     let mut dice = fastrand::Rng::with_seed(7);
-    let percents = [(5, 1, 8, 40), (10, 1, 4, 75), (10, 4, 2, 40), (20, 4, 1, 85), (40, 4, 1, 97)];
+    let percents = [(5, 1, 5, 50), (10, 1, 4, 75), (10, 4, 2, 40), (20, 4, 1, 85), (40, 4, 1, 97)];
     for (tasks, jobs, most_needless, least_caught) in percents {
-        let cap = tasks as f64 * 1.5;
+        // A small plan is quick to play, and its share of needless pauses is the one that matters.
+        let (cap, runs) = (tasks as f64 * 1.5, if tasks == 5 { 2000 } else { 200 });
         let fresh = Run::new(tasks, jobs, cap);
         let (mut needless, mut caught) = (0, 0);
-        for _ in 0..RUNS {
+        for _ in 0..runs {
             let draw = || Vec::from_iter((0..tasks).map(|_| scattered(&mut dice)));
             let costs =
                 std::iter::repeat_with(draw).find(|it| it.iter().sum::<f64>() <= cap).unwrap();
@@ -210,9 +210,9 @@ fn scattered_tasks_seldom_pause_a_run_on_course_and_mostly_pause_one_that_is_not
             caught += usize::from(asked.is_some() && dear.share_spent() < 0.5);
         }
         println!(
-            "{tasks} tasks, {jobs} at once: {needless} needless and {caught} timely of {RUNS}"
+            "{tasks} tasks, {jobs} at once: {needless} needless and {caught} timely of {runs}"
         );
-        assert!(needless * 100 <= most_needless * RUNS && caught * 100 >= least_caught * RUNS);
+        assert!(needless * 100 <= most_needless * runs && caught * 100 >= least_caught * runs);
     }
 }
 
@@ -307,7 +307,7 @@ fn cheaper_models_are_the_providers_usual_ones_and_the_users_own() {
         ("anthropic/claude-opus-4-5", "claude-sonnet-4-6 claude-haiku-4-5"),
         ("anthropic/claude-sonnet-4-6", "claude-haiku-4-5"),
         ("anthropic/claude-haiku-4-5", ""),
-        ("openai/gpt-6.2-sol", "gpt-6.1-terra small free"),
+        ("openai/gpt-6.2-sol", "gpt-6.1-terra free"),
         ("openai/big", "small free"),
         ("openai/free", ""),
     ] {
