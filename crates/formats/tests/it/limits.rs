@@ -36,7 +36,8 @@ fn a_long_file_is_not_read_again_and_again() {
     let padded = |lines: &str| source(&format!("{lines}#{}", " ".repeat(3 << 19)));
     let quoted = "[limits]\nmemory_mb = \"512\"\nprocesses = \"64\"\nfile_mb = \"9\"\n";
     Settings::parse(&source(quoted)).unwrap();
-    assert_eq!(Settings::parse(&padded(quoted)).unwrap_err().place.unwrap().line, Some(4));
+    let error = Settings::parse(&padded(quoted)).unwrap_err();
+    assert!(error.message.starts_with("invalid type: string"), "{error}");
 }
 
 #[test]

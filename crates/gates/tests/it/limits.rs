@@ -3,6 +3,7 @@
 use crate::read;
 
 #[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
 fn a_title_that_every_name_repeats_is_no_pass_and_takes_no_more_than_the_limit() {
     let title = "t".repeat(1 << 17);
     let many = |line: &str| line.repeat(600);
