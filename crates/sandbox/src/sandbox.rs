@@ -87,12 +87,15 @@ impl Sandbox {
         spec: Spec,
         authority: Option<Arc<dyn Authority>>,
     ) -> Result<Self> {
-        let (socket, mut init) = spawn_init()?;
+        let (socket, theirs) = UnixStream::pair().doing("make a socket")?;
+        // The plan is drawn while the init loads.
         let greeted = tokio::task::spawn_blocking({
             let (host, spec) = (host.clone(), spec.clone());
             move || greet(&socket, &host, &spec).map(|fds| (socket, fds))
         });
-        let (socket, (fds, ports)) = match greeted.await.doing("start the sandbox")? {
+        let (init, greeted) = (spawn_init(theirs), greeted.await);
+        let mut init = init?;
+        let (socket, (fds, ports)) = match greeted.doing("start the sandbox")? {
             Ok(greeted) => greeted,
             Err(error) => {
                 // Its mounts are gone once it is, so the caller can remove the folders.
@@ -240,21 +243,19 @@ impl Sandbox {
     }
 }
 
-fn spawn_init() -> Result<(UnixStream, Child)> {
+fn spawn_init(socket: UnixStream) -> Result<Child> {
     if !init::is_served() {
         return Err(Error::machine("this program cannot start a sandbox")
             .hint("call `serve_if_init` in `main`, or use `serve_in_tests!` in a test binary"));
     }
-    let (ours, theirs) = UnixStream::pair().doing("make a socket")?;
-    let init = tokio::process::Command::new("/proc/self/exe")
+    tokio::process::Command::new("/proc/self/exe")
         .arg0(init::NAME)
         .env_clear()
-        .stdin(OwnedFd::from(theirs))
+        .stdin(OwnedFd::from(socket))
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
-        .doing("start the sandbox's init from /proc/self/exe")?;
-    Ok((ours, init))
+        .doing("start the sandbox's init from /proc/self/exe")
 }
 
 fn greet(socket: &UnixStream, host: &Host, spec: &Spec) -> Result<(Vec<OwnedFd>, Ports)> {

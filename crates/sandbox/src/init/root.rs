@@ -106,15 +106,13 @@ impl Root {
                 Err(errno) => Err(errno.into()),
             },
             Part::Link(target) => {
-                let (folder, name) = self.vacate(path)?;
-                match symlinkat(target, folder, name) {
-                    Ok(()) | Err(Errno::EXIST) => Ok(()),
-                    Err(errno) => Err(errno.into()),
+                match self.make(path, |folder, name| symlinkat(target, folder, name)) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+                    made => made,
                 }
             }
             Part::File(text) => {
-                let (folder, name) = self.vacate(path)?;
-                File::from(create_file(&folder, name)?).write_all(text.as_bytes())
+                File::from(self.make(path, create_file)?).write_all(text.as_bytes())
             }
         }
     }
@@ -143,27 +141,29 @@ impl Root {
 
     fn find_or_make(&mut self, path: &Path, as_folder: bool) -> io::Result<OwnedFd> {
         match self.find(path) {
-            Err(Errno::NOENT) => {}
-            found => return Ok(found?),
+            Err(Errno::NOENT) => {
+                self.make(path, if as_folder { create_folder } else { create_file })
+            }
+            found => Ok(found?),
         }
-        let (folder, name) = self.vacate(path)?;
-        if as_folder {
-            mkdirat(&folder, name, Mode::from_raw_mode(0o755))?;
-        } else {
-            create_file(&folder, name)?;
-        }
-        Ok(self.find(path)?)
     }
 
-    /// Makes room to create `path`, and returns its folder and its name.
-    fn vacate<'p>(&mut self, path: &'p Path) -> io::Result<(OwnedFd, &'p OsStr)> {
+    /// Has `create` make `path` from its folder and its name, in place of a file or a link.
+    fn make<T>(
+        &mut self,
+        path: &Path,
+        create: impl Fn(&OwnedFd, &OsStr) -> rustix::io::Result<T>,
+    ) -> io::Result<T> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
         let mut folder = self.find_or_make(parent, true)?;
         if fstatvfs(&folder)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
             folder = self.rebuild(&folder)?;
         }
-        let _ = unlinkat(&folder, name, AtFlags::empty());
-        Ok((folder, name))
+        match create(&folder, name) {
+            Err(Errno::EXIST) => _ = unlinkat(&folder, name, AtFlags::empty()),
+            made => return Ok(made?),
+        }
+        Ok(create(&folder, name)?)
     }
 
     /// Replaces a read-only folder with one that has the same entries and can take more.
@@ -180,13 +180,8 @@ impl Root {
                 continue;
             }
             let mount = mounts::copy(&listing, &name, MountAttrFlags::empty())?;
-            if is_folder(&mount)? {
-                mkdirat(&rebuilt, &name, Mode::RWXU)?;
-            } else {
-                create_file(&rebuilt, name.as_os_str())?;
-            }
-            let point = openat(&rebuilt, &name, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-            mounts::attach(&mount, &point)?;
+            let create = if is_folder(&mount)? { create_folder } else { create_file };
+            mounts::attach(&mount, &create(&rebuilt, name.as_os_str())?)?;
         }
         Ok(rebuilt)
     }
@@ -212,9 +207,15 @@ fn empty_folder() -> io::Result<OwnedFd> {
     mounts::new("tmpfs", &["mode=755"], WRITABLE)
 }
 
-fn create_file(folder: &OwnedFd, name: &OsStr) -> io::Result<OwnedFd> {
+fn create_folder(folder: &OwnedFd, name: &OsStr) -> rustix::io::Result<OwnedFd> {
+    mkdirat(folder, name, Mode::from_raw_mode(0o755))?;
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    openat(folder, name, flags, Mode::empty())
+}
+
+fn create_file(folder: &OwnedFd, name: &OsStr) -> rustix::io::Result<OwnedFd> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    Ok(openat(folder, name, flags, Mode::from_raw_mode(0o644))?)
+    openat(folder, name, flags, Mode::from_raw_mode(0o644))
 }
 
 fn is_folder(fd: &OwnedFd) -> io::Result<bool> {
