@@ -24,6 +24,10 @@ const LIKENESS: f64 = 10.0;
 /// How many attempts the cost that an arm's price suggests counts for.
 const PRICE_WEIGHT: f64 = 0.2;
 
+/// A chance is drawn as if from this many times the evidence. Plain Thompson sampling explores as
+/// for an endless game, and a lane has some hundred tasks in which to earn that back.
+const BOLDNESS: f64 = 4.0;
+
 /// The standard deviation of the logarithm of an untried arm's drawn cost.
 const COST_DOUBT: f64 = 0.4;
 
@@ -138,8 +142,9 @@ impl Experience {
                 / (attempts + PRICE_WEIGHT);
             let chance = (all_tried > 0.0).then(|| {
                 cost *= (normal(rng) * COST_DOUBT / (attempts + 1.0).sqrt()).exp();
-                let passes = gamma(rng, 1.0 + LIKENESS * usual + passed);
-                passes / (passes + gamma(rng, 1.0 + LIKENESS * (1.0 - usual) + tried - passed))
+                let [passes, fails] = [(usual, passed), (1.0 - usual, tried - passed)]
+                    .map(|(share, own)| gamma(rng, BOLDNESS * (1.0 + LIKENESS * share + own)));
+                passes / (passes + fails)
             });
             Draw { arm: offer.arm.clone(), attempts: attempts.round() as u32, chance, cost }
         };
