@@ -60,6 +60,12 @@ impl Folder {
     /// The commit that is checked out, if there is one.
     pub fn head(&self) -> Option<CommitId> {
         let git = self.git.as_ref()?;
+        if git.common.join("reftable").is_dir() {
+            // Only git reads that format.
+            let ask = crate::git::Git::user(&self.root).env("GIT_DIR", &git.own);
+            let id = ask.args(["rev-parse", "--verify", "--quiet", "HEAD"]).answer();
+            return id.ok().flatten().map(CommitId::new);
+        }
         let head = read_line(&git.own.join("HEAD"))?;
         let id = match head.strip_prefix("ref: ") {
             None => head,

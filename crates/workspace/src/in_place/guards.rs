@@ -29,6 +29,8 @@ pub struct Guards {
     mounts: BTreeMap<PathBuf, bool>,
     secrets: Vec<PathBuf>,
     links: BTreeSet<PathBuf>,
+    /// The git directories that are read-only as a whole.
+    frozen: BTreeSet<PathBuf>,
     stand_ins: Vec<PathBuf>,
     /// Shared by all watches of the repository: removing a stand-in would undo another's mount.
     lock: File,
@@ -53,6 +55,7 @@ impl Guards {
             mounts: BTreeMap::new(),
             secrets: snapshot.secrets().map(|path| root.join(path)).collect(),
             links: BTreeSet::new(),
+            frozen: BTreeSet::new(),
             stand_ins: Vec::new(),
             lock,
         };
@@ -104,11 +107,14 @@ impl Guards {
         &self.secrets
     }
 
-    /// What it cannot protect.
+    /// What it cannot protect, or only by keeping the program from it.
     pub fn notices(&self) -> impl Iterator<Item = String> {
-        self.links.iter().map(|link| {
+        let frozen = self.frozen.iter().map(|dir| {
+            format!("{} uses reftable, so the program cannot stage or commit there", dir.display())
+        });
+        frozen.chain(self.links.iter().map(|link| {
             format!("git follows the link {}, which the program can replace", link.display())
-        })
+        }))
     }
 
     fn git_dir(&mut self, dir: &Path, tree: &Path, user_configs: &[PathBuf]) -> Result<()> {
@@ -116,7 +122,14 @@ impl Guards {
         let (hooks, config) = (dir.join("hooks"), dir.join("config"));
         self.seal_folder(&hooks)?;
         self.seal_file(&config, "")?;
-        self.seal_file(&dir.join("commondir"), OWN_COMMON_DIR)?;
+        if dir.join("reftable").is_dir() {
+            // With any `commondir`, git would lock the one table twice, and no commit could be
+            // made, the user's included. So nothing can stand in for it.
+            self.seal(dir);
+            self.frozen.insert(dir.to_owned());
+        } else {
+            self.seal_file(&dir.join("commondir"), OWN_COMMON_DIR)?;
+        }
         self.worktree_settings(dir, dir)?;
         ["info", "worktrees", "remotes", "branches"].iter().for_each(|n| self.seal(&dir.join(n)));
 

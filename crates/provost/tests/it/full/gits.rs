@@ -8,7 +8,7 @@ use crate::stage::{obey, plan, task};
 use crate::user::User;
 
 /// Makes a repository with that `git`, and has two tasks merged in it.
-fn delivers(git: &str, formats: &str, is_made: &str) {
+fn delivers(git: &str, formats: &str, is_made: &str) -> User {
     let mut user = User::new(Repo::new()).with_model(obey);
     let path = format!("{}/bin:{}", outside("gits").join(git).display(), user.env["PATH"]);
     user.set("PATH", path);
@@ -29,17 +29,22 @@ fn delivers(git: &str, formats: &str, is_made: &str) {
     let shown = format!("git fsck --no-dangling; git show '{branch}:naïve \"one\"' {branch}:b");
     assert_eq!(shell(&shown), "new\nb\n");
     user.provost(&["verify", "last"]).exits(0);
-
-    user.provost(&["watch", "--", "sh", "-c", "echo c > c; git add c; git commit -qm C"]).exits(0);
-    assert_eq!(shell("git log -1 --format=%s"), "C\n");
+    user
 }
 
 #[test]
 fn the_oldest_git_delivers() {
-    delivers("oldest", "", "git version | grep -q ' 2.34'");
+    let user = delivers("oldest", "", "git version | grep -q ' 2.34'");
+    user.provost(&["watch", "--", "git", "commit", "--allow-empty", "-m", "More"]).exits(0);
 }
 
 #[test]
 fn a_recent_git_delivers_with_reftable_and_sha256() {
-    delivers("recent", "--ref-format=reftable --object-format=sha256", "test -d .git/reftable");
+    let formats = "--ref-format=reftable --object-format=sha256";
+    let user = delivers("recent", formats, "test -d .git/reftable");
+    let head = user.program("git").args(["rev-parse", "HEAD"]).output().unwrap().stdout;
+    let line = "git status -s && ! test -e .git/commondir && ! touch .git/commondir && touch c";
+    user.provost(&["watch", "--", "sh", "-c", line]).exits(0).says("uses reftable");
+    let status = user.json(&["status", "last"], 0).to_string();
+    assert!(status.contains(String::from_utf8(head).unwrap().trim()), "{status}");
 }
