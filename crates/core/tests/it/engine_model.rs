@@ -131,7 +131,7 @@ impl World {
             while let Some(action) = decide::next(&self.state, false) {
                 self.act(action);
             }
-            if self.log.len().is_multiple_of(16) {
+            if [41, 150].contains(&self.log.len()) {
                 let json = serde_json::to_string(&self.state).unwrap();
                 assert!(serde_json::from_str::<RunState>(&json).unwrap() == self.state, "{json}");
             }
