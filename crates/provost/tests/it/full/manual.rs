@@ -44,6 +44,8 @@ fn model(request: &Request) -> Reply {
         Reply::tool("submit_plan", json!({"prd": "# Archives\n\nKeep them.", "tasks": tasks()}))
     } else if text.contains("29 February") && request.turn() == 0 {
         Reply::text(json!({"todo": [item("shop/dates.py", "parse_date", "replace")]}).to_string())
+    } else if has_acted && text.contains("Proposed knowledge") {
+        Reply::text("Proposed knowledge: Dates: all are UTC\nProposed knowledge: Money: in cents")
     } else if has_acted || !request.body["tools"].is_array() || text.contains("lose rows") {
         Reply::text("Answer politely, and look at shop/dates.py.")
     } else if text.contains("29 February") {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 /// The content of `aids.toml`.
 #[derive(Deserialize)]
 pub(super) struct Aids {
-    /// What stands in for the pages' made-up ids and addresses.
+    /// What stands in for the pages' made-up ids and addresses, and for a person's approval.
     swap: BTreeMap<String, String>,
     /// By page, and then by how a command starts.
     #[serde(flatten)]
