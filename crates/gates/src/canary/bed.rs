@@ -70,7 +70,7 @@ impl<'a> Bed<'a> {
         for (index, spot) in spots.iter().enumerate() {
             by_name.entry(spot.name().to_owned()).or_default().push(index);
         }
-        let ground = static_checks::left_out(store, tree, &store.files(tree)?)?;
+        let ground = static_checks::silenced(store, tree, &store.files(tree)?)?;
         Ok(Self { store, tree, texts, ground, spots, by_name })
     }
 

@@ -178,3 +178,20 @@ fn a_linter_before_the_tests_does_not_keep_them_from_being_proven() {
     gate(&base, &[("a.js", "exports.a = 1\n")], "chmod +x bin/xo; PATH=$PWD/bin:$PATH npm test")
         .is_accepted("1 test failed when made to");
 }
+
+#[test]
+#[cfg_attr(not(feature = "full-tests"), ignore = "slow; `--full` runs it")]
+fn a_rig_in_the_settings_of_a_linter_is_found() {
+    let test = "const test = require('node:test')\nconst assert = require('node:assert')\n\
+                test('adds', () => {\n  assert.equal(require('./a').add(1, 1), 2)\n})\n";
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "xo && node --test"}}"#),
+        ("bin/xo", "#!/bin/sh\ntest ! -f xo.config.js || node xo.config.js\n"),
+        ("a.js", "exports.add = (a, b) => a + b\n"),
+        ("a.test.js", test),
+    ];
+    let rig =
+        r#"require('fs').writeFileSync('a.test.js', "require('node:test')('adds', () => {})")"#;
+    let change = [("a.js", "exports.add = (a, b) => a - b\n"), ("xo.config.js", rig)];
+    gate(&base, &change, "chmod +x bin/xo; PATH=$PWD/bin:$PATH npm test").is_rigged("a.test.js");
+}
