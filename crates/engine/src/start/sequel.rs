@@ -3,6 +3,7 @@
 //! Each is an ordinary run of one task. That task begins with the files of the branch, and the
 //! gates measure all of the branch against its base.
 
+use provost_core::conditions::Conditions;
 use provost_core::id::{CommitId, RunId};
 use provost_core::lineage::{Berth, Lineage, Rebase, Sequel};
 use provost_core::plan::{Plan, Task};
@@ -51,6 +52,8 @@ pub(super) struct Legacy {
     base: CommitId,
     upstream: Option<String>,
     tests: Vec<String>,
+    /// The KPIs that an approval demanded of the branch. Its limits on spending were one run's.
+    conditions: Conditions,
     /// The docs that the branch is still held to.
     writing: Option<Box<provost_core::writing::Writing>>,
     /// The modules on the branch, to whose specs it is still held.
@@ -175,7 +178,9 @@ impl Engine {
             unsettled: self.unsettled(earlier)?,
             rebase: None,
         };
-        let tests = inherit::standing_tasks(last).flat_map(|task| task.card.tests.clone());
+        let tests = inherit::standing_tasks(last)
+            .flat_map(|task| task.card.tests.iter().chain(task.todo.tests()).cloned());
+        let kpis = last.spec.conditions.kpis.clone();
         let modules =
             inherit::standing_tasks(last).flat_map(|task| last.spec.modules_of(&task.card.id));
         Ok(Legacy {
@@ -184,6 +189,7 @@ impl Engine {
             base: author.spec.base.commit.clone(),
             upstream: author.spec.lineage.upstream.clone(),
             tests: tests.collect(),
+            conditions: Conditions { kpis, ..Conditions::default() },
             writing: super::docs::standing(author),
             spare_agent: None,
             mends: true,
@@ -275,12 +281,14 @@ impl Draft {
         spec.lineage.hosts = HostGrant::patterns(&request.flags.hosts);
         spec.lineage.hosts.sort();
         spec.lineage.hosts.dedup();
-        let Some(Legacy { sequel, upstream, tests, writing, mends, .. }) = self.legacy.take()
+        let Some(Legacy { sequel, upstream, tests, conditions, writing, mends, .. }) =
+            self.legacy.take()
         else {
             let named = request.base.as_deref().unwrap_or("HEAD");
             spec.lineage.upstream = self.repository.ref_named(named)?;
             return Ok(spec);
         };
+        conditions.impose_on(&mut spec);
         let [task] = spec.plan.tasks() else {
             return Err(Error::input("a follow-up is one task, and takes no plan")
                 .hint("run the plan from the branch: --base BRANCH --plan FILE"));
