@@ -16,7 +16,11 @@ pub(crate) fn is_by_openai(model: &str) -> bool {
 /// Whether OpenAI refuses function tools for `model` in Chat Completions.
 pub(crate) fn needs_responses(model: &str) -> bool {
     let has_no_chat = model.split('-').any(|word| ["codex", "pro"].contains(&word));
-    is_by_openai(model) && (has_no_chat || gpt(model) >= Some(GPT_5_6))
+    is_by_openai(model) && has_no_chat || is_from_gpt_5_6_on(model)
+}
+
+pub(crate) fn is_from_gpt_5_6_on(model: &str) -> bool {
+    gpt(model) >= Some(GPT_5_6)
 }
 
 /// Whether a temperature is sure not to be refused for the model's sake.

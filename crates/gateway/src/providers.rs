@@ -23,7 +23,7 @@ pub(crate) use self::endpoint::{Endpoint, Outgoing};
 pub(crate) use self::key::{AwsKey, Key};
 pub(crate) use self::vendor::{PROVIDERS, Provider};
 use crate::Dialect;
-use crate::generation::needs_responses;
+use crate::generation::{is_from_gpt_5_6_on, needs_responses};
 
 type Env = BTreeMap<String, String>;
 
@@ -118,8 +118,11 @@ impl Providers {
     /// The dialect in which `model` can use tools, if its provider is set up.
     pub fn tool_dialect(&self, model: &ModelName) -> Result<Dialect> {
         let listed = self.endpoint(model)?.listed(model.model());
+        // A proxy may serve the older models in Chat Completions alone, and users rely on that.
+        let is_proxy = self.own_host(model.provider()).is_some();
+        let needs = if is_proxy { is_from_gpt_5_6_on } else { needs_responses };
         Ok(match self.dialect(model)? {
-            Dialect::Chat if needs_responses(listed.model()) => Dialect::Responses,
+            Dialect::Chat if needs(listed.model()) => Dialect::Responses,
             usual => usual,
         })
     }

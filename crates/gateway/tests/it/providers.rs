@@ -32,6 +32,17 @@ fn the_default_model_follows_the_keys() {
 }
 
 #[test]
+fn a_proxy_is_still_asked_for_older_models_in_chat_completions() {
+    let dialect = |variable, model| {
+        providers(&[variable]).unwrap().tool_dialect(&ModelName::new(model)).unwrap()
+    };
+    let (vendor, proxy) = (("OPENAI_API_KEY", "k"), ("OPENAI_BASE_URL", "http://localhost:1"));
+    assert_eq!(dialect(vendor, "openai/gpt-5.3-codex"), Dialect::Responses);
+    assert_eq!(dialect(proxy, "openai/gpt-5.3-codex"), Dialect::Chat);
+    assert_eq!(dialect(proxy, "openai/gpt-6.2-sol"), Dialect::Responses);
+}
+
+#[test]
 fn the_matrix_has_no_credentials() {
     let providers = providers(&[
         ("ANTHROPIC_API_KEY", KEY),
