@@ -6,7 +6,7 @@ use std::thread;
 
 use provost_core::{Error, Result};
 
-/// Does `work` for each number of a range, and stops at the first failure.
+/// Does `work` for each number of a range on so many `threads`, and stops at the first failure.
 pub(crate) fn in_parallel(
     Range { start, end }: Range<u32>,
     threads: u32,
@@ -24,4 +24,3 @@ pub(crate) fn in_parallel(
         threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(crashed))
     })
 }
-
