@@ -43,8 +43,11 @@ fn a_damaged_file_counts_as_whole_only_if_tree_sitter_agrees() {
 fn the_rest_is_left_to_tree_sitter() {
     let odd = ["print 'a'", "type A = B", "def f[T](): pass", "match a:\n  case 1: pass", "1a"];
     let broken = ["f() = 1", "a = (", "a)", "'a\n'", "if a:\n  b\n c", " a", "a ? b", "a\0", "€"];
-    let deep = ["(", "[a for a in ", "-", "not ", "lambda: ", "a = ", "f'{", "f'{a:{", "a["];
-    let deep = deep.map(|it| it.repeat(100_000) + "a");
+    // Brackets are closed, or the lexer would refuse them before the parser sees their depth.
+    let closed = [("(", ")"), ("[a for a in ", "]"), ("a[", "]"), ("f(", ")"), ("{a: ", "}")];
+    let open = ["-", "not ", "lambda: ", "a = ", "f'{", "f'{a:{"].map(|it| (it, ""));
+    let nest = |(open, close): (&str, &str)| open.repeat(100_000) + "a" + &close.repeat(100_000);
+    let deep = Vec::from_iter(closed.into_iter().chain(open).map(nest));
     for text in odd.into_iter().chain(broken).chain(deep.iter().map(String::as_str)) {
         assert!(by_own_parser(text).is_none(), "{text:.40}");
     }
