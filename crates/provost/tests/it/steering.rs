@@ -14,7 +14,9 @@ fn status(user: &User) -> Value {
 fn await_exec(user: &User, program: &str) {
     until("the program starts", || {
         let log = user.provost(&["log", "last", "--all", "--json"]).stdout;
-        log.contains(&format!("\"argv\":[\"{program}\""))
+        // The run's first event has the lane, whose rules look the same.
+        let mut execs = log.lines().filter(|line| line.contains("\"kind\":\"exec\""));
+        execs.any(|line| line.contains(&format!("\"argv\":[\"{program}\"")))
     });
 }
 
