@@ -250,6 +250,8 @@ fn spawn_init(socket: UnixStream) -> Result<Child> {
     }
     tokio::process::Command::new("/proc/self/exe")
         .arg0(init::NAME)
+        // From its first moment: Ctrl-C is for Provost, which then ends the sandbox in order.
+        .process_group(0)
         .env_clear()
         .stdin(OwnedFd::from(socket))
         .stdout(Stdio::null())

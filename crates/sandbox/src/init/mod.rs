@@ -26,7 +26,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, io};
 
-use rustix::process::{DumpableBehavior, set_dumpable_behavior, setsid};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 pub(crate) use self::landlock::is_too_old as is_landlock_too_old;
 pub use self::landlock::landlock_abi;
@@ -56,8 +56,6 @@ pub(crate) fn is_served() -> bool {
 }
 
 fn serve() -> io::Result<()> {
-    // Out of the terminal's reach: Ctrl-C is for Provost, which then ends the sandbox in order.
-    setsid()?;
     close_all_but_stdio()?;
     reset_signals();
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);

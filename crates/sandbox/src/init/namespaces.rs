@@ -10,7 +10,7 @@ use rustix::mount::{MountPropagationFlags, mount_change};
 use rustix::net::{AddressFamily, SocketType, socket};
 use rustix::process::{
     PidfdFlags, Signal, WaitOptions, getegid, geteuid, getpid, pidfd_open,
-    set_parent_process_death_signal, wait,
+    set_parent_process_death_signal, setsid, wait,
 };
 use rustix::thread::{
     ThreadNameSpaceType, UnshareFlags, move_into_thread_name_spaces, unshare_unsafe,
@@ -56,6 +56,7 @@ pub(super) fn enter() -> Result<Network, Failure> {
     }
     set_parent_process_death_signal(Some(Signal::KILL))
         .needing(Need::Resources, "tie its init to its parent")?;
+    setsid().needing(Need::Resources, "leave the terminal")?;
     unshare(UnshareFlags::NEWNS).needing(Need::Privilege, "create a mount namespace")?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .needing(Need::Privilege, "make its mounts private")?;
