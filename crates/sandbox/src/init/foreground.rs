@@ -6,13 +6,12 @@
 use std::io;
 use std::os::fd::OwnedFd;
 
-use rustix::process::{getpid, ioctl_tiocsctty, setpgid, setsid};
+use rustix::process::{getpid, ioctl_tiocsctty, setpgid};
 use rustix::stdio::stdin;
 use rustix::termios::tcsetpgrp;
 
-/// For the init.
-pub(super) fn lead_session(terminal: &OwnedFd) -> io::Result<()> {
-    setsid()?;
+/// For the init, which leads a session that has no terminal yet.
+pub(super) fn control(terminal: &OwnedFd) -> io::Result<()> {
     Ok(ioctl_tiocsctty(terminal)?)
 }
 

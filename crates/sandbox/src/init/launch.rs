@@ -32,7 +32,7 @@ pub(super) fn start(
     if let [terminal, _, _] = stdio
         && terminal.is_terminal()
     {
-        foreground::lead_session(terminal).needing(Need::Resources, "take a terminal")?;
+        foreground::control(terminal).needing(Need::Resources, "take a terminal")?;
     }
     let (go, mut tell) = io::pipe().needing(Need::Resources, "make a pipe")?;
     let child = fork_traceable().needing(Need::Resources, "start a process")?;
