@@ -228,7 +228,9 @@ fn with_no_cheaper_model_a_lower_lane_cap_lets_the_other_lane_finish() {
     user.repo.write(".provost/lanes/light.yaml", "lane: Light\n");
     user.repo.commit_all("Add a lane");
     let price = "{ input = 3, output = 15 }";
-    user.configure(&format!("[prices]\n\"{HAIKU}\" = {price}\n\"{}\" = {price}", &SONNET[8..]));
+    let models = [HAIKU, &SONNET[8..], "anthropic/claude-sonnet-4-6"];
+    let prices = models.map(|model| format!("\"{model}\" = {price}\n"));
+    user.configure(&format!("[prices]\n{}", prices.concat()));
     let light = |id, priority| {
         task(id, &format!("touch {id}"), json!({"lane": "Light", "priority": priority}))
     };
