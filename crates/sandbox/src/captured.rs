@@ -41,15 +41,16 @@ impl Captured {
     /// Like [`text`](Self::text), with at most `max_bytes` of text besides that line.
     pub fn clipped(&self, max_bytes: usize) -> String {
         let (front, back) = self.tail.as_slices();
-        let kept = [&self.head, front, back].concat();
-        let (start, end) = if kept.len() as u64 == self.total {
+        let is_whole = (self.head.len() + self.tail.len()) as u64 == self.total;
+        let kept = [if is_whole { &self.head[..] } else { &[] }, front, back].concat();
+        let (start, end) = if is_whole {
             let whole = String::from_utf8_lossy(&kept);
             if whole.len() <= max_bytes {
                 return whole.into_owned();
             }
             (&kept[..], &kept[..])
         } else {
-            kept.split_at(self.head.len())
+            (&self.head[..], &kept[..])
         };
         let room = max_bytes / 2;
         // A character has up to four bytes; the margin keeps one that is cut in two out of reach.
@@ -57,14 +58,10 @@ impl Captured {
         let start = &start[..start.len().min(reach)];
         let end = &end[end.len().saturating_sub(reach)..];
         let start = &start[..fitting(characters(start), room)];
-        let from_end = characters(end).collect::<Vec<_>>().into_iter().rev();
-        let end = &end[end.len() - fitting(from_end, room)..];
-        format!(
-            "{}\n[… {} bytes left out …]\n{}",
-            String::from_utf8_lossy(start),
-            self.total - (start.len() + end.len()) as u64,
-            String::from_utf8_lossy(end),
-        )
+        let end = &end[surplus(end, room)..];
+        let left_out = self.total - (start.len() + end.len()) as u64;
+        let gap = format!("\n[… {left_out} bytes left out …]\n");
+        [String::from_utf8_lossy(start), gap.into(), String::from_utf8_lossy(end)].concat()
     }
 }
 
@@ -83,6 +80,17 @@ fn fitting(characters: impl Iterator<Item = (u8, u8)>, mut room: usize) -> usize
     characters
         .map_while(|(raw, text)| {
             room = room.checked_sub(text.into())?;
+            Some(usize::from(raw))
+        })
+        .sum()
+}
+
+/// How many of its first bytes must go for `output` to make at most `room` bytes of text.
+fn surplus(output: &[u8], room: usize) -> usize {
+    let mut size: usize = characters(output).map(|(_, text)| usize::from(text)).sum();
+    characters(output)
+        .map_while(|(raw, text)| {
+            size = (size > room).then(|| size - usize::from(text))?;
             Some(usize::from(raw))
         })
         .sum()
